@@ -1,0 +1,50 @@
+model:
+  class_path: hrl_lightning.agents.HIRO
+  init_args:
+    env_id: hrl/AntMaze-v0
+    num_envs: 32
+    total_steps: 600_000
+    eval_every: 100_000
+    eval_episodes: 50
+    log_every: 16_000
+    compile: true
+    subgoal_dims: [0, 1]
+    subgoal_limits: [5, 5]
+    n_step: 3
+    intrinsic_progress: true
+    subgoal_jitter: 1.5
+    posture: {dims: [4, 5], limit: 0.35, penalty: 0.33}
+    goals: {progress_reward: true, relabel: 1.0, rare: 0.6}
+    wander: {probability: 0.05, at_goal: 0.75}
+    correction: {samples: 2, stride: 3}
+    low:
+      hidden: [128, 128]
+      actor_lr: 3.0e-4
+      gamma: 0.95
+      tau: 0.01
+      warmup_steps: 8_000
+      update_every: 16
+      exploration_noise: 0.3
+      target_noise: 0.1
+      target_noise_clip: 0.3
+      reward_scale: 3
+      saturation_penalty: 0.01
+      ignore: [0, 1, 29]
+      standardise: true
+      goal_scale: 3
+    high:
+      hidden: [128, 128]
+      actor_lr: 3.0e-4
+      tau: 0.02
+      batch_size: 128
+      replay_size: 200_000
+      warmup_steps: 16_000
+      update_every: 32
+      exploration_noise: 0.2
+      random_actions: 0.05
+      target_noise: 0.1
+      target_noise_clip: 0.3
+      saturation_penalty: 0.01
+      observe: []
+      goal_scale: 10
+      fourier_pairs: 16

@@ -1,0 +1,26 @@
+"""The algorithms: one LightningModule a file, on the base in `base.py`."""
+
+from os import PathLike
+
+from hrl_lightning.agents.base import Agent
+from hrl_lightning.agents.controller import ControllerOptions
+from hrl_lightning.agents.hiro import HIRO
+from hrl_lightning.agents.td3 import TD3
+from hrl_lightning.checkpoint import KEY, read_checkpoint
+from hrl_lightning.errors import RunError
+
+__all__ = ["AGENTS", "HIRO", "TD3", "Agent", "ControllerOptions", "load_policy"]
+
+AGENTS: dict[str, type[Agent]] = {agent.class_path(): agent for agent in (HIRO, TD3)}
+
+
+def load_policy(path: str | PathLike[str], agent_class: type[Agent] | None = None) -> Agent:
+    checkpoint = read_checkpoint(path)
+    name = checkpoint[KEY]["agent"]
+    agent_class = agent_class or AGENTS.get(name)
+    if agent_class is None:
+        raise RunError(f"{path} holds a {name}, which is not built in. Pass the class: load(path, agent_class).")
+    agent = agent_class(**checkpoint["hyper_parameters"])
+    agent.on_load_checkpoint(checkpoint)
+    agent.load_state_dict(checkpoint["state_dict"])
+    return agent.eval()

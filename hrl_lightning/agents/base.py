@@ -1,0 +1,313 @@
+"""The LightningModule that every algorithm extends."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from lightning import LightningModule, Trainer
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from hrl_lightning.agents import resume
+from hrl_lightning.agents.optimisation import Descent, Loss, can_compile
+from hrl_lightning.agents.reporting import Report
+from hrl_lightning.agents.trainer_settings import check_trainer
+from hrl_lightning.agents.transfer import start_from
+from hrl_lightning.checkpoint import KEY, check_format, pack, provenance, unpack
+from hrl_lightning.data.clock import Clock
+from hrl_lightning.data.dataset import ExperienceDataset
+from hrl_lightning.data.evaluation import play_episodes
+from hrl_lightning.data.goals import GoalOptions, Goals
+from hrl_lightning.data.replay import Replay
+from hrl_lightning.data.rollout import Rollout, Step
+from hrl_lightning.envs.factory import EnvFactory, Wrappers
+from hrl_lightning.envs.spaces import Spaces
+from hrl_lightning.errors import ConfigError, RunError
+from hrl_lightning.options import PositiveCount, recorded
+
+
+class Agent(LightningModule):
+    """Rollout, evaluation, logging, checkpoints and `predict`, around six methods that an algorithm writes:
+    `build`, `forward`, `prepare`, `sample`, `learn` and `configure_optimizers`.
+
+    Every attribute with a `state_dict` is saved and restored, as is `self.rng`, from which all draws come.
+    """
+
+    state_size = 0
+    """How many numbers the policy carries from one step of an episode to the next."""
+    fixed_options: ClassVar[set[str]] = {"env_id", "env_kwargs", "env_wrappers", "num_envs", "init_from", "init_parts"}
+    """Options, at any depth, that a resumed run cannot change."""
+
+    options: dict[str, Any]
+    spaces: Spaces
+    replay: Replay
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "__init__" in vars(cls):
+            cls.__init__ = recorded(cls.__init__)  # type: ignore[method-assign]
+
+    @recorded
+    def __init__(
+        self,
+        env_id: str,
+        env_kwargs: dict[str, Any] | None = None,
+        env_wrappers: Wrappers | None = None,
+        num_envs: PositiveCount = 1,
+        total_steps: PositiveCount = 1_000_000,
+        eval_every: PositiveCount = 50_000,
+        eval_episodes: PositiveCount = 10,
+        eval_goal: list[float] | None = None,
+        log_every: PositiveCount = 5_000,
+        goals: GoalOptions = GoalOptions(),
+        compile: bool = False,
+        threads: PositiveCount = 1,
+        init_from: str | None = None,
+        init_parts: list[str] | None = None,
+        freeze: list[str] | None = None,
+    ) -> None:
+        """
+        Args:
+            env_id: A Gymnasium id; `module:Id` imports the module that registers it.
+            env_kwargs: Arguments for `gymnasium.make`.
+            env_wrappers: Wrappers, innermost first, each `module.Class` or `{module.Class: {argument: value}}`.
+            num_envs: Training environments on each rank.
+            total_steps: When to stop. Like every count of steps, it is summed over all environments.
+            eval_every: Steps between evaluations.
+            eval_episodes: Episodes in an evaluation.
+            eval_goal: The goal to evaluate on, if not the task's own evaluation goal.
+            log_every: Steps between rows of metrics.
+            goals: How to use a goal environment's goals.
+            compile: Run each loss and its gradient as one compiled graph. Faster after some seconds; other bits.
+            threads: Threads for the networks' arithmetic.
+            init_from: A checkpoint whose weights a new run starts from.
+            init_parts: The parts to take from `init_from`, such as `[low]`; all by default.
+            freeze: Parts that do not learn.
+        """
+        super().__init__()
+        self.automatic_optimization = False
+        self.factory = EnvFactory(env_id, env_kwargs or {}, env_wrappers or [])
+        self.num_envs, self.total_steps, self.log_every = num_envs, total_steps, log_every
+        self.eval_every, self.eval_episodes, self.eval_goal = eval_every, eval_episodes, eval_goal
+        self.goal_options, self.threads = goals, threads
+        self.init_from, self.init_parts, self.frozen_parts = init_from, init_parts, freeze or []
+        self.descent = Descent(compile and can_compile())
+        self.clock = Clock(stride=num_envs)
+        self._predict_rng = np.random.default_rng(torch.initial_seed())
+
+    # What an algorithm writes.
+
+    def build(self) -> None:
+        """Make the networks, for `self.spaces`."""
+        raise NotImplementedError
+
+    def forward(self, obs: Tensor, state: Tensor, rng: np.random.Generator | None = None) -> tuple[Tensor, Tensor]:
+        """Actions within ±1 and the new state, which is zero as an episode starts. Explores if given `rng`."""
+        raise NotImplementedError
+
+    def prepare(self) -> None:
+        """Make what only training needs, such as `self.replay`."""
+        raise NotImplementedError
+
+    def record(self, step: Step) -> None:
+        """Store a finished step."""
+        self.replay.add(step._asdict())
+
+    def sample(self) -> Any:
+        """The batch to learn from during the step under way: the minibatches that `self.clock` says are due."""
+        raise NotImplementedError
+
+    def learn(self, batch: Any) -> None:
+        """Update the networks, through `descend`."""
+        raise NotImplementedError
+
+    # What an algorithm calls.
+
+    def make_replay(self, capacity: int, option: str = "replay_size") -> Replay:
+        """A replay of steps. `option` is named if it does not fit in memory."""
+        return Replay(capacity, self.rollout.blank_step()._asdict(), self.num_envs, option)
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=self.device)
+
+    def descend(self, optimizer: Any, loss: Loss, *inputs: Any, prefix: str = "") -> None:
+        """Step `optimizer` down `loss(*inputs)`, which also returns named values to log."""
+        for name, value in self.descent.step(optimizer, loss, *inputs).items():
+            self.track(prefix + name, value)
+
+    def track(self, name: str, value: Tensor | float) -> None:
+        """Log the mean of a value with the next row of metrics."""
+        value = float(value)
+        if not math.isfinite(value):
+            raise RunError(
+                f"{name} is {value} at step {self.clock.steps:,}, so the run stops; earlier checkpoints are kept. "
+                "Check the environment's rewards and observations, or resume with a lower learning rate."
+            )
+        self.report.averages.add(name, value)
+
+    # Acting.
+
+    def act(
+        self, obs: np.ndarray, state: np.ndarray, rng: np.random.Generator | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`forward` on arrays: the one path by which training, evaluation and `predict` act."""
+        with torch.inference_mode():
+            action, new_state = self.forward(self.tensor(obs), self.tensor(state), rng)
+        return action.cpu().numpy(), new_state.cpu().numpy()
+
+    def explore(self, obs: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The policy that gathers experience."""
+        return self.act(obs, state, self.rng)
+
+    def predict(
+        self,
+        observation: Any,
+        state: np.ndarray | None = None,
+        episode_start: np.ndarray | None = None,
+        deterministic: bool = False,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The environment's action for one raw observation or a batch, and the state to pass in with the next.
+
+        Args:
+            observation: As the environment returns it.
+            state: What the last call returned; None starts an episode.
+            episode_start: For each environment, whether an episode starts here.
+            deterministic: Whether to leave out the exploration noise.
+        """
+        is_batch = self.spaces.is_batch(observation)
+        obs = self.spaces.encode(observation)
+        shape = (len(obs), self.state_size)
+        state = np.zeros(shape, np.float32) if state is None else np.asarray(state, np.float32)
+        if state.shape != shape:
+            raise ValueError(f"Expected a state of shape {shape} for these observations, got {state.shape}.")
+        if episode_start is not None:
+            state = np.where(np.reshape(episode_start, (-1, 1)), 0, state)
+        action, state = self.act(obs, state, None if deterministic else self._predict_rng)
+        action = self.spaces.decode(action)
+        return action if is_batch else action[0], state
+
+    def play(self, seeds: np.ndarray) -> np.ndarray:
+        """The scores of one evaluation episode for each seed, as rows of `EPISODE_FIELDS`."""
+        return play_episodes(self.act, self.state_size, self.spaces, self.factory, seeds, self.eval_goal)
+
+    # Lightning's loop. A batch is one vector step, and an epoch ends with an evaluation.
+
+    @LightningModule.trainer.setter  # type: ignore[attr-defined, untyped-decorator]
+    def trainer(self, trainer: Trainer | None) -> None:
+        LightningModule.trainer.fset(self, trainer)  # type: ignore[attr-defined]
+        if trainer is not None and trainer.max_epochs is None:
+            trainer.fit_loop.max_epochs = -1  # Lightning would stop after 1,000, before any hook could object.
+
+    def setup(self, stage: str) -> None:
+        check_trainer(self.trainer)
+        self._outer_threads = torch.get_num_threads()
+        torch.set_num_threads(self.threads)
+        self.seed = int(torch.randint(2**62, ()))
+        self.rng = np.random.default_rng([self.seed, self.global_rank])
+        self.clock = Clock(stride=self.num_envs * self.trainer.world_size)
+        self.report = Report(self.trainer.strategy.root_device)
+        spaces, compute_reward = self.factory.inspect(self.eval_goal)
+        self._build_once(spaces)
+        self.goals = Goals(self.goal_options, spaces, compute_reward, self.rng)
+        envs = self.factory.make_vector(self.num_envs)
+        self.rollout = Rollout(envs, spaces, self.state_size, self.goals, self.report.stopwatch)
+        self.prepare()
+        self.restart_episodes()
+        self.save_hyperparameters(self.resolved_options())
+        self.train()
+
+    def _build_once(self, spaces: Spaces) -> None:
+        if not hasattr(self, "spaces"):
+            self.spaces = spaces
+            self.build()
+
+    def restart_episodes(self) -> None:
+        self.rollout.reset(self.rng.integers(2**31, size=self.num_envs).tolist())
+
+    def on_fit_start(self) -> None:
+        if self.init_from and not self.trainer.ckpt_path:
+            start_from(self, self.init_from, self.init_parts)
+        for name in self.frozen_parts:
+            self.part(name, "freeze").requires_grad_(False)
+        self.trainer.should_stop = self.finished
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        self.dataset = ExperienceDataset(
+            self.rollout, self.explore, self.sample, self.clock, self.eval_every, self.total_steps
+        )
+        return self.dataset.loader()
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        return batch  # `tensor` put it there, and searching a nested batch is slow.
+
+    def training_step(self, batch: Any, batch_idx: int) -> None:
+        with self.report.stopwatch("update"):
+            self.learn(batch)
+        # The step that ran meanwhile ends here, so that any hook may save a checkpoint.
+        step, episodes = self.rollout.finish()
+        self.clock.steps += self.clock.stride
+        self.record(step)
+        self.report.add_episodes(episodes)
+        log_due = self.clock.steps >= self.clock.next_multiple(self.log_every, self.clock.logged_at)
+        if log_due and self.clock.steps < self.dataset.epoch_end and batch_idx + 1 < self.trainer.num_training_batches:
+            self._write_row()
+
+    def on_train_epoch_end(self) -> None:
+        seeds = np.random.SeedSequence([self.seed, self.clock.steps]).generate_state(self.eval_episodes)
+        self.eval()
+        with self.report.stopwatch("eval"), torch.random.fork_rng(devices=[]):
+            scores = self.report.summarise(self.play(seeds[self.global_rank :: self.trainer.world_size]))
+        self.train()
+        self.clock.evaluated_at = self.clock.steps
+        self.log_dict(scores, prog_bar=True, logger=False, sync_dist=True)
+        self._write_row(scores)
+        self.trainer.should_stop |= self.finished
+
+    def _write_row(self, scores: dict[str, float] | None = None) -> None:
+        row = self.report.row(self.clock.steps) | (scores or {})
+        self.clock.logged_at = self.clock.steps
+        for logger in self.loggers:
+            logger.log_metrics(row, step=self.clock.steps)
+
+    def teardown(self, stage: str) -> None:
+        self.rollout.close()
+        torch.set_num_threads(self._outer_threads)
+
+    @property
+    def finished(self) -> bool:
+        return self.clock.evaluated_at == self.clock.steps >= self.total_steps
+
+    # Checkpoints.
+
+    @classmethod
+    def class_path(cls) -> str:
+        """The name under which configs and checkpoints know this class."""
+        built_in = cls.__module__.startswith(f"{__package__}.")
+        return f"{__package__ if built_in else cls.__module__}.{cls.__qualname__}"
+
+    def resolved_options(self) -> dict[str, Any]:
+        return self.options | ({"compile": self.descent.compiles} if "compile" in self.options else {})
+
+    def part(self, name: str, option: str) -> torch.nn.Module:
+        parts = dict(self.named_children())
+        if name not in parts:
+            raise ConfigError(f"model.{option}: {type(self).__name__} has the parts {list(parts)}, not {name!r}.")
+        return parts[name]
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if not all(weights.isfinite().all() for weights in self.parameters()):
+            raise RunError(f"The weights hold NaN at step {self.clock.steps:,}; earlier checkpoints are kept.")
+        about = {"agent": self.class_path(), "spaces": pack(self.spaces.describe()), "env_steps": self.clock.steps}
+        checkpoint[KEY] = provenance() | about
+        if "optimizer_states" in checkpoint:
+            resume.save(self, checkpoint)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        check_format(checkpoint)
+        self._build_once(Spaces.from_description(unpack(checkpoint[KEY]["spaces"])))
+        self.clock.steps = checkpoint[KEY]["env_steps"]
+        if hasattr(self, "rollout"):
+            resume.restore(self, checkpoint)

@@ -1,0 +1,114 @@
+"""Adds to Lightning's checkpoint all else that an exact resume needs, and restores it."""
+
+from __future__ import annotations
+
+import logging
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+from lightning import Trainer
+
+from hrl_lightning.checkpoint import KEY, pack, unpack
+from hrl_lightning.data.replay import Replay
+from hrl_lightning.errors import ConfigError, RunError
+from hrl_lightning.options import differences
+
+if TYPE_CHECKING:
+    from hrl_lightning.agents.base import Agent
+
+log = logging.getLogger(__name__)
+
+
+def save(agent: Agent, checkpoint: dict[str, Any]) -> None:
+    state = {
+        "seed": agent.seed,
+        "rng": agent.rng.bit_generator.state,
+        "torch_rng": torch.get_rng_state(),
+        "parts": {name: part.state_dict() for name, part in _stateful_parts(agent).items()},
+    }
+    checkpoint[KEY]["ranks"] = _gather(agent.trainer, pack(state))
+
+
+def restore(agent: Agent, checkpoint: dict[str, Any]) -> None:
+    changed = _check_resumable(agent, checkpoint)
+    state = unpack(checkpoint[KEY]["ranks"][agent.global_rank])
+    agent.seed, agent.rng.bit_generator.state = state["seed"], state["rng"]
+    parts = _stateful_parts(agent)
+    rollout = parts.pop("rollout")
+    for name, part in parts.items():
+        part.load_state_dict(state["parts"][name])
+    try:
+        rollout.load_state_dict(state["parts"]["rollout"])
+    except Exception as error:  # A user's environment may fail in any way when its replay goes astray.
+        log.warning(
+            f"{agent.factory.env_id} could not be restored ({type(error).__name__}: {error}). New episodes start "
+            "here; all else is restored, but the run will differ from an unbroken one."
+        )
+        for part in parts.values():
+            if isinstance(part, Replay):
+                part.end_episodes()
+        agent.restart_episodes()
+    torch.set_rng_state(state["torch_rng"])
+    _begin_new_epoch(checkpoint["loops"]["fit_loop"])
+    if changed:
+        _adopt_optimizer_settings(agent, checkpoint["optimizer_states"])
+
+
+def _stateful_parts(agent: Agent) -> dict[str, Any]:
+    """Networks are not among these: `nn.Module` keeps them elsewhere."""
+    return {name: part for name, part in vars(agent).items() if hasattr(part, "load_state_dict")}
+
+
+def _gather(trainer: Trainer, state: Any) -> list[Any]:
+    """Every rank's state, on rank 0. It travels through mapped files, since a replay may not fit in memory twice."""
+    if trainer.world_size == 1:
+        return [state]
+    root = Path(trainer.default_root_dir)
+    root.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=root) as own:
+        folder = Path(trainer.strategy.broadcast(own))
+        if not trainer.is_global_zero:
+            torch.save(state, folder / str(trainer.global_rank))
+        trainer.strategy.barrier()
+        others = range(1, trainer.world_size) if trainer.is_global_zero else []
+        return [state, *(torch.load(folder / str(rank), weights_only=True, mmap=True) for rank in others)]
+
+
+def _check_resumable(agent: Agent, checkpoint: dict[str, Any]) -> bool:
+    """Refuse what cannot be resumed, and say whether any option has changed."""
+    saved = checkpoint[KEY]
+    if "ranks" not in saved:
+        raise RunError(
+            "This checkpoint holds only a policy. Resume from last.ckpt, or start a new run with model.init_from."
+        )
+    if saved["agent"] != agent.class_path():
+        raise ConfigError(f"model: the checkpoint holds a {saved['agent']}, not a {agent.class_path()}.")
+    if len(saved["ranks"]) != agent.trainer.world_size:
+        raise ConfigError(f"trainer.devices: this run has {len(saved['ranks'])} rank(s), and resumes only on as many.")
+    changes = differences(checkpoint["hyper_parameters"], agent.resolved_options())
+    for name, (old, new) in changes.items():
+        if agent.fixed_options & set(name.split(".")):
+            raise ConfigError(
+                f"model.{name} cannot change when a run is resumed: it was {old}, and is now {new}. "
+                "To keep only the weights, start a new run with model.init_from."
+            )
+    return bool(changes)
+
+
+def _begin_new_epoch(loop: dict[str, Any]) -> None:
+    """Our clock knows where the epoch ends. Lightning's own count would cut it short, or skip its evaluation."""
+    batches, epochs = loop["epoch_loop.batch_progress"], loop["epoch_progress"]
+    batches["total"] = dict.fromkeys(batches["total"], batches["total"]["processed"])
+    batches["current"], batches["is_last_batch"] = dict.fromkeys(batches["current"], 0), False
+    for span in ("total", "current"):
+        epochs[span] = dict.fromkeys(epochs[span], epochs[span]["processed"])
+
+
+def _adopt_optimizer_settings(agent: Agent, saved_optimizers: list[dict[str, Any]]) -> None:
+    """Restoring an optimiser would bring back its old learning rate."""
+    configured: Any = agent.configure_optimizers()
+    optimizers = configured if isinstance(configured, list | tuple) else [configured]
+    for saved, optimizer in zip(saved_optimizers, optimizers, strict=True):
+        saved["param_groups"] = optimizer.state_dict()["param_groups"]

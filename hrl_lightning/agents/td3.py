@@ -1,0 +1,68 @@
+"""TD3 (Fujimoto et al. 2018, arXiv 1802.09477), for plain and goal environments."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hrl_lightning.agents.base import Agent
+from hrl_lightning.agents.controller import FIXED_OPTIONS, Controller, ControllerOptions, Minibatch, Transition, check_dims
+from hrl_lightning.agents.posture import Posture
+from hrl_lightning.data.replay import Segment
+from hrl_lightning.losses import n_step_return
+from hrl_lightning.options import PositiveCount
+
+
+class TD3(Agent):
+    """Twin delayed deep deterministic policy gradients."""
+
+    fixed_options = Agent.fixed_options | FIXED_OPTIONS
+
+    def __init__(
+        self,
+        controller: ControllerOptions = ControllerOptions(),
+        n_step: PositiveCount = 1,
+        posture: Posture = Posture(),
+        **kwargs: Any,
+    ) -> None:
+        """
+        Args:
+            controller: The networks and how they learn.
+            n_step: How many rewards a target sums before it bootstraps.
+            posture: A penalty for leaving a posture.
+        """
+        super().__init__(**kwargs)
+        self.controller_options, self.n_step, self.posture = controller, n_step, posture
+
+    def build(self) -> None:
+        spaces = self.spaces
+        check_dims(self.posture.dims, spaces.state_size, "posture.dims")
+        sizes = (spaces.state_size, spaces.goal_size, spaces.goal_size)
+        self.controller = Controller("controller", self.controller_options, sizes, spaces.action_radius)
+
+    def forward(self, obs: Tensor, state: Tensor, rng: np.random.Generator | None = None) -> tuple[Tensor, Tensor]:
+        return self.controller(obs, rng), state
+
+    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
+        return self.controller.make_optimizers()
+
+    def prepare(self) -> None:
+        self.replay = self.make_replay(self.controller_options.replay_size, "controller.replay_size")
+
+    def sample(self) -> list[Minibatch]:
+        batch = []
+        for number in self.controller.due(self):
+            steps = self.replay.segments(self.replay.draw(self.controller_options.batch_size, self.rng), self.n_step)
+            batch.append(self.controller.minibatch(self, number, self.goals.rewrite(steps, self.replay)))
+        return batch
+
+    def learn(self, batch: list[Minibatch]) -> None:
+        optimizers: Any = self.optimizers()
+        for minibatch in batch:
+            self.controller.update(self, optimizers, self.transition(minibatch.segment), minibatch)
+
+    def transition(self, steps: Segment[Tensor]) -> Transition:
+        rewards = steps.reward - self.posture.cost(steps.next_obs)
+        reward, discount = n_step_return(rewards, steps.valid, steps.terminated, self.controller_options.gamma)
+        return Transition(steps.obs, steps.action[:, 0], reward, discount, steps.next_obs[:, -1])

@@ -1,0 +1,32 @@
+"""Refuses the Trainer settings that would silently mean something else here."""
+
+from lightning import Trainer
+from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
+from lightning.pytorch.trainer.states import TrainerFn
+
+from hrl_lightning.errors import ConfigError
+
+
+def check_trainer(trainer: Trainer) -> None:
+    if trainer.state.fn != TrainerFn.FITTING:
+        raise ConfigError("An agent takes only Trainer.fit. To evaluate one, use the `test` command or `predict`.")
+    strategy = trainer.strategy
+    ddp = type(strategy) is DDPStrategy and strategy._start_method == "popen"
+    whole_epochs = isinstance(trainer.limit_train_batches, float) and trainer.limit_train_batches == 1
+    cadence = "evaluation follows model.eval_every and model.eval_episodes"
+    settings = {
+        "strategy": (ddp or isinstance(strategy, SingleDeviceStrategy), "use auto or ddp"),
+        "precision": (trainer.precision == "32-true", "agents train in 32-true"),
+        "accumulate_grad_batches": (trainer.accumulate_grad_batches == 1, "raise the agent's batch_size instead"),
+        "overfit_batches": (not trainer.overfit_batches, "batches come from a live rollout"),
+        "limit_train_batches": (whole_epochs or trainer.fast_dev_run, "set model.total_steps instead"),
+        "min_epochs": (not trainer.min_epochs or trainer.min_steps, "set model.total_steps instead"),
+        "min_steps": (not trainer.min_steps, "set model.total_steps instead"),
+        "val_check_interval": (trainer.val_check_interval == 1.0, cadence),
+        "check_val_every_n_epoch": (trainer.check_val_every_n_epoch == 1, cadence),
+        "limit_val_batches": (trainer.limit_val_batches == 1.0, cadence),
+        "sync_batchnorm": (strategy._layer_sync is None if ddp else True, "only gradients are shared between ranks"),  # type: ignore[attr-defined]
+    }
+    for name, (honoured, advice) in settings.items():
+        if not honoured:
+            raise ConfigError(f"trainer.{name}: this setting is not supported; {advice}.")

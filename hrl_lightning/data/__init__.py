@@ -1,0 +1,1 @@
+"""From environments to batches: the rollout, the replay and the dataset that joins them."""

@@ -1,0 +1,35 @@
+"""Time in environment steps, summed over all environments and ranks."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass
+class Clock:
+    """Counts steps, `stride` to a vector step, and says what has fallen due."""
+
+    stride: int
+    steps: int = 0
+    evaluated_at: int = 0
+    logged_at: int = 0
+
+    def round_up(self, steps: int) -> int:
+        """To a whole vector step."""
+        return -(-steps // self.stride) * self.stride
+
+    def next_multiple(self, period: int, after: int) -> int:
+        """The first vector step that reaches a multiple of `period` beyond `after`."""
+        return self.round_up((after // period + 1) * period)
+
+    def due(self, period: float, start: int) -> range:
+        """The numbers of the events, one each `period` steps from `start` on, that fall in the step under way."""
+        if self.steps < start:
+            return range(0)
+        return range(math.floor((self.steps - start) / period), math.floor((self.steps + self.stride - start) / period))
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"steps": self.steps, "evaluated_at": self.evaluated_at, "logged_at": self.logged_at}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)

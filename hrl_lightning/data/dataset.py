@@ -1,0 +1,48 @@
+"""The dataset that Lightning iterates: a rollout that feeds a replay, and batches drawn from it."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch.utils.data import DataLoader, IterableDataset
+
+from hrl_lightning.data.clock import Clock
+from hrl_lightning.data.rollout import Policy, Rollout
+
+
+class ExperienceDataset(IterableDataset[Any]):
+    """Each item starts one vector step and holds the minibatches to learn from while that step runs.
+
+    An epoch lasts until the next evaluation. Whoever takes an item finishes its step and advances the clock.
+    """
+
+    def __init__(
+        self,
+        rollout: Rollout,
+        policy: Policy,
+        sample: Callable[[], Any],
+        clock: Clock,
+        eval_every: int,
+        total_steps: int,
+    ) -> None:
+        self.rollout, self.policy, self.sample, self.clock = rollout, policy, sample, clock
+        self.eval_every, self.total_steps = eval_every, clock.round_up(total_steps)
+
+    @property
+    def epoch_end(self) -> int:
+        return min(self.clock.next_multiple(self.eval_every, self.clock.evaluated_at), self.total_steps)
+
+    def __len__(self) -> int:
+        # The longest epoch. Without a length, Lightning fetches a batch ahead, and so acts on stale weights.
+        return self.clock.round_up(min(self.eval_every, self.total_steps)) // self.clock.stride
+
+    def __iter__(self) -> Iterator[Any]:
+        while self.clock.steps < self.epoch_end:
+            self.rollout.begin(self.policy)
+            with self.rollout.stopwatch("sample"):
+                batch = self.sample()
+            yield batch
+
+    def loader(self) -> DataLoader[Any]:
+        """Without workers, which would act on frozen copies, and without touching the global generator."""
+        return DataLoader(self, batch_size=None, collate_fn=lambda batch: batch, generator=torch.Generator())

@@ -1,0 +1,34 @@
+"""Scores a policy on environments of its own."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+import numpy as np
+
+from hrl_lightning.data.rollout import Policy, Rollout
+from hrl_lightning.data.statistics import EPISODE_FIELDS
+from hrl_lightning.envs.factory import EnvFactory
+from hrl_lightning.envs.spaces import Spaces
+
+MAX_ENVS = 64
+
+
+def play_episodes(
+    policy: Policy, state_size: int, spaces: Spaces, factory: EnvFactory, seeds: np.ndarray, goal: Sequence[float] | None
+) -> np.ndarray:
+    """One episode for each seed, as rows of `EPISODE_FIELDS`. Only an environment's first episode counts,
+    since taking the first to finish would favour short ones."""
+    goal = factory.evaluation_goal() if goal is None else goal
+    scores = np.full((len(seeds), len(EPISODE_FIELDS)), np.nan)
+    for start in range(0, len(seeds), MAX_ENVS):
+        group = scores[start : start + MAX_ENVS]
+        with closing(Rollout(factory.make_vector(len(group)), spaces, state_size)) as rollout:
+            rollout.reset(seeds[start : start + MAX_ENVS].tolist(), None if goal is None else {"goal": goal})
+            playing = np.ones(len(group), bool)
+            while playing.any():
+                rollout.begin(policy)
+                if episodes := rollout.finish()[1]:
+                    first = playing[episodes.env]
+                    group[episodes.env[first]] = episodes.scores[first]
+                    playing[episodes.env] = False
+    return scores

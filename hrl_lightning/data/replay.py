@@ -1,0 +1,99 @@
+"""The replay buffer."""
+
+from collections.abc import Mapping
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+import psutil
+
+from hrl_lightning.errors import ConfigError
+
+Array = TypeVar("Array")
+Columns = dict[str, np.ndarray]
+
+
+class Segment(NamedTuple, Generic[Array]):
+    """Up to n successive steps of one episode in each of B rows. A short row repeats its last step as padding."""
+
+    obs: Array  # [B, size], before the first step
+    state: Array  # [B, size], the policy's state as it took the first step
+    action: Array  # [B, n, size]
+    reward: Array  # [B, n]
+    next_obs: Array  # [B, n, size]
+    valid: Array  # [B, n], false for padding
+    terminated: Array  # [B]
+
+
+class Replay:
+    """A preallocated ring of rows with named columns.
+
+    Args:
+        capacity: The number of rows, rounded up to a multiple of `streams`.
+        example: Rows that give each column's shape and type.
+        streams: How many environments' steps are interleaved: row i + streams follows row i in time.
+        option: The option to name if the rows do not fit in memory.
+    """
+
+    def __init__(
+        self, capacity: int, example: Mapping[str, np.ndarray], streams: int = 1, option: str = "replay_size"
+    ) -> None:
+        self.capacity, self.streams = -(-capacity // streams) * streams, streams
+        self.added = 0
+        row_bytes, memory = sum(rows[0].nbytes for rows in example.values()), psutil.virtual_memory().total
+        if self.capacity * row_bytes > memory:
+            raise ConfigError(
+                f"model.{option}: {capacity:,} rows need {self.capacity * row_bytes / 1e9:,.1f} GB, and this "
+                f"machine has {memory / 1e9:.1f} GB. Lower it to well under {memory // row_bytes:,}."
+            )
+        self.columns = {name: np.zeros((self.capacity, *rows.shape[1:]), rows.dtype) for name, rows in example.items()}
+
+    def __len__(self) -> int:
+        return min(self.added, self.capacity)
+
+    def add(self, rows: Mapping[str, np.ndarray]) -> None:
+        count = len(next(iter(rows.values())))
+        where = np.arange(self.added, self.added + count) % self.capacity
+        for name, column in self.columns.items():
+            column[where] = rows[name]
+        self.added += count
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Uniformly drawn row numbers. Rows are numbered in the order that they were added."""
+        return rng.integers(self.added - len(self), self.added, count)
+
+    def take(self, name: str, rows: np.ndarray) -> np.ndarray:
+        return self.columns[name].take(rows % self.capacity, axis=0)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Columns:
+        rows = self.draw(count, rng)
+        return {name: self.take(name, rows) for name in self.columns}
+
+    def segments(self, first: np.ndarray, length: int) -> Segment[np.ndarray]:
+        """In a replay of steps, those from the rows `first` on, cut at an episode's end and at the newest step."""
+        rows = first[:, None] + self.streams * np.arange(length)
+        valid = rows < self.added
+        if length > 1:
+            valid[:, 1:] &= ~np.logical_or.accumulate(self.take("ended", rows[:, :-1]), axis=1)
+            rows = np.maximum.accumulate(rows * valid, axis=1)
+        return Segment(
+            obs=self.take("obs", first),
+            state=self.take("state", first),
+            action=self.take("action", rows),
+            reward=self.take("reward", rows),
+            next_obs=self.take("next_obs", rows),
+            valid=valid,
+            terminated=self.take("terminated", rows[:, -1]),
+        )
+
+    def end_episodes(self) -> None:
+        """In a replay of steps, truncate every stream's episode at its newest step."""
+        if "ended" in self.columns:
+            self.columns["ended"][np.arange(self.added - self.streams, self.added) % self.capacity] = True
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"added": self.added, "columns": {name: rows[: len(self)] for name, rows in self.columns.items()}}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.added = state["added"]
+        for name, column in self.columns.items():
+            column[: len(self)] = state["columns"][name]

@@ -1,0 +1,17 @@
+"""The papers' tasks, registered with Gymnasium on import."""
+
+import gymnasium
+
+for _name, _body, _maze in [
+    ("AntMaze", "ant", "maze"),
+    ("AntPush", "ant", "push"),
+    ("AntFall", "ant", "fall"),
+    ("PointMaze", "point", "maze"),
+]:
+    gymnasium.register(
+        f"hrl/{_name}-v0",
+        entry_point="hrl_lightning.envs.navigation:NavigationEnv",
+        vector_entry_point="hrl_lightning.envs.navigation:NavigationVectorEnv",
+        max_episode_steps=500,
+        kwargs={"body": _body, "maze": _maze},
+    )

@@ -1,0 +1,67 @@
+"""Makes the vector environments that rollouts drive."""
+
+import pkgutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+
+from hrl_lightning.envs.journal import JournalledVectorEnv
+from hrl_lightning.envs.spaces import Spaces
+from hrl_lightning.errors import ConfigError
+
+Wrappers = list[str | dict[str, dict[str, Any]]]
+
+
+@dataclass(frozen=True)
+class EnvFactory:
+    """An environment's id, arguments and wrappers."""
+
+    env_id: str
+    kwargs: dict[str, Any]
+    wrappers: Wrappers
+
+    def make(self) -> gymnasium.Env[Any, Any]:
+        try:
+            env = gymnasium.make(self.env_id, **{"disable_env_checker": True} | self.kwargs)
+        except (gymnasium.error.Error, ImportError) as error:
+            raise ConfigError(f"model.env_id: cannot make {self.env_id!r}. {error}") from error
+        except (TypeError, ValueError, KeyError) as error:
+            reason = str(error).partition(" was raised from")[0]
+            raise ConfigError(f"model.env_kwargs: {self.env_id} refuses {self.kwargs}: {reason}") from error
+        for entry in self.wrappers:
+            for name, kwargs in ({entry: {}} if isinstance(entry, str) else entry).items():
+                try:
+                    env = pkgutil.resolve_name(name)(env, **kwargs)
+                except (ImportError, AttributeError, TypeError, ValueError, AssertionError) as error:
+                    raise ConfigError(f"model.env_wrappers: cannot apply {name}: {error}") from error
+        return env
+
+    def inspect(self, goal: Sequence[float] | None = None) -> tuple[Spaces, Any]:
+        """The environment's spaces and its `compute_reward`, if it has one. Checks that `goal` can be set."""
+        with self.make() as env:
+            spaces = Spaces(env.observation_space, env.action_space)
+            if goal is not None and not (len(goal) == spaces.goal_size and _takes_goal(env, goal)):
+                raise ConfigError(
+                    f"model.eval_goal: {self.env_id} does not take {goal} in reset(options={{'goal': ...}}). "
+                    f"Its goals have {spaces.goal_size} coordinates."
+                )
+            return spaces, env.get_wrapper_attr("compute_reward") if env.has_wrapper_attr("compute_reward") else None
+
+    def evaluation_goal(self) -> Sequence[float] | None:
+        with self.make() as env:
+            return getattr(env.unwrapped, "evaluation_goal", None)
+
+    def make_vector(self, count: int) -> VectorEnv:
+        """`count` environments that have a `state_dict` and leave resets to the caller."""
+        spec = gymnasium.registry.get(self.env_id.rpartition(":")[2])
+        if spec and str(spec.vector_entry_point).startswith("hrl_lightning.") and not self.wrappers:
+            return gymnasium.make_vec(spec.id, count, autoreset_mode=AutoresetMode.DISABLED, **self.kwargs)
+        return JournalledVectorEnv(self.make, count)
+
+
+def _takes_goal(env: gymnasium.Env[Any, Any], goal: Sequence[float]) -> bool:
+    return np.allclose(env.unwrapped.reset(options={"goal": goal})[0]["desired_goal"], goal)

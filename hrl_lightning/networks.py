@@ -1,0 +1,83 @@
+"""Networks and input encoders."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+
+class MLPs(nn.Module):
+    """`count` independent ReLU networks, run as one batched product: [B, in] to [count, B, out]."""
+
+    def __init__(self, count: int, sizes: Sequence[int]) -> None:
+        super().__init__()
+        self.count = count
+        self.layers = nn.ModuleList(_Linears(count, *pair) for pair in pairwise(sizes))
+
+    def forward(self, x: Tensor, count: int | None = None) -> Tensor:
+        """Run the first `count` networks, or all of them."""
+        x = x.expand(count or self.count, -1, -1)
+        for depth, layer in enumerate(self.layers):
+            weight, bias = layer.weight, layer.bias
+            if count is not None:
+                weight, bias = weight[:count], bias[:count]
+            x = torch.baddbmm(bias, x.relu_() if depth else x, weight)
+        return x
+
+
+class _Linears(nn.Module):
+    def __init__(self, count: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        bound = inputs**-0.5  # As `nn.Linear` does.
+        self.weight = nn.Parameter(torch.empty(count, inputs, outputs).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.empty(count, 1, outputs).uniform_(-bound, bound))
+
+
+class Encoder(nn.Module):
+    """Turns rows of [state, achieved goal, goal] into a network's inputs.
+
+    It keeps the state's `visible` dimensions, divides both goals by `goal_scale`, and appends random Fourier
+    features (Rahimi and Recht 2007) of the achieved goal, which let a small network tell the sides of a wall apart.
+    """
+
+    MIN_DEVIATION, CLIP = 0.1, 5.0
+    columns: Tensor
+    mean: Tensor
+    deviation: Tensor
+    limit: Tensor
+    frequencies: Tensor
+
+    def __init__(
+        self,
+        sizes: tuple[int, int, int],
+        visible: Sequence[int],
+        goal_scale: float,
+        fourier_pairs: int,
+        fourier_frequency: float,
+    ) -> None:
+        super().__init__()
+        state, achieved, goal = sizes
+        columns = [*visible, *range(state, sum(sizes))]
+        self.visible, self.achieved = len(visible), slice(state, state + achieved)
+        self.size = len(columns) + 2 * fourier_pairs
+        self.register_buffer("columns", torch.tensor(columns, dtype=torch.long))
+        self.register_buffer("mean", torch.zeros(len(columns)))
+        self.register_buffer("deviation", torch.tensor([1.0] * len(visible) + [goal_scale] * (achieved + goal)))
+        self.register_buffer("limit", torch.full((len(columns),), math.inf))
+        self.register_buffer("frequencies", fourier_frequency * torch.randn(achieved, fourier_pairs))
+
+    def standardise(self, mean: Tensor, variance: Tensor) -> None:
+        """From now on, standardise and clip the state, given the moments of all its dimensions."""
+        visible = self.columns[: self.visible]
+        self.mean[: self.visible] = mean[visible]
+        self.deviation[: self.visible] = variance[visible].clamp(min=self.MIN_DEVIATION**2).sqrt()
+        self.limit[: self.visible] = self.CLIP
+
+    def forward(self, rows: Tensor) -> Tensor:
+        inputs = ((rows.index_select(1, self.columns) - self.mean) / self.deviation).clamp(-self.limit, self.limit)
+        if not self.frequencies.numel():
+            return inputs
+        phases = rows[:, self.achieved] @ self.frequencies
+        return torch.cat([inputs, phases.sin(), phases.cos()], 1)

@@ -1,0 +1,84 @@
+"""Option types, and the check that holds constructors to their annotations."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
+
+import pydantic
+from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic_core import to_jsonable_python
+
+from hrl_lightning.errors import ConfigError
+
+
+def _number(value: Any) -> Any:
+    """Read `1e6` and `1_000_000` as numbers, and `true` as a mistake."""
+    if isinstance(value, bool):
+        raise ValueError("input should be a number")
+    return float(value) if isinstance(value, str) else value
+
+
+Count = Annotated[int, Field(ge=0), BeforeValidator(_number)]
+PositiveCount = Annotated[int, Field(gt=0), BeforeValidator(_number)]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_number)]
+Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
+
+_STRICT = ConfigDict(extra="forbid", revalidate_instances="always", arbitrary_types_allowed=True)
+
+
+def explain(error: pydantic.ValidationError, *prefix: str) -> str:
+    """The first fault of a validation error, in one line that names the option."""
+    fault = error.errors()[0]
+    name = ".".join([*prefix, *map(str, fault["loc"])])
+    reason = "no such option" if "unexpected" in fault["type"] else fault["msg"].removeprefix("Value error, ")
+    return f"{name}: {reason[0].lower()}{reason[1:]}, got {fault['input']!r}."
+
+
+def recorded(init: Callable[..., None]) -> Callable[..., None]:
+    """Check a constructor's arguments, and keep in `self.options` the plain values that would repeat the call."""
+    signature = inspect.signature(init, eval_str=True)
+    named = [p for p in list(signature.parameters.values())[1:] if p.kind is not p.VAR_KEYWORD]
+    forwards = len(named) < len(signature.parameters) - 1
+
+    @functools.cache
+    def adapter(name: str) -> pydantic.TypeAdapter[Any]:
+        hint = signature.parameters[name].annotation
+        # In a tuple, so that nested dataclasses take this config too.
+        return pydantic.TypeAdapter(tuple[Any if hint is signature.empty else hint], config=_STRICT)  # type: ignore[misc]
+
+    def check(name: str, value: Any) -> Any:
+        try:
+            return adapter(name).validate_python((value,))[0]
+        except pydantic.ValidationError as error:
+            raise ConfigError(explain(error).replace("0", f"model.{name}", 1)) from None
+
+    @functools.wraps(init)
+    def checked_init(self: Any, *args: Any, **kwargs: Any) -> None:
+        call = signature.bind(self, *args, **kwargs)
+        given = set(call.arguments) | set(kwargs)
+        call.apply_defaults()
+        own = {p.name: check(p.name, call.arguments[p.name]) for p in named}
+        call.arguments.update(own)
+        init(*call.args, **call.kwargs)
+        # A parent's option is the caller's to set only if this class passes it through untouched.
+        pinned = getattr(self, "_given", set()) - given
+        inherited = {k: v for k, v in getattr(self, "options", {}).items() if forwards and k not in pinned}
+        self.options, self._given = inherited | to_jsonable_python(own), given | pinned
+
+    return checked_init
+
+
+def flatten(options: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested options under their dotted names."""
+    flat: dict[str, Any] = {}
+    for key, value in options.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+    return flat
+
+
+def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+    """The old and new values of the options that differ, by dotted name."""
+    old, new = flatten(old), flatten(new)
+    return {name: (old.get(name), new.get(name)) for name in old | new if old.get(name) != new.get(name)}
