@@ -8,20 +8,23 @@ model:
     eval_episodes: 50
     log_every: 16_000
     compile: true
+    fast_matmul: true
     subgoal_dims: [0, 1]
     subgoal_limits: [5, 5]
-    n_step: 3
+    window: 20
+    n_step: 5
+    heading: {quaternion: 3, vectors: [15]}
     intrinsic_progress: true
     subgoal_jitter: 1.5
-    posture: {dims: [4, 5], limit: 0.35, penalty: 0.33}
+    posture: {dims: [4, 5], limit: 0.35, penalty: 0.1}
     goals: {progress_reward: true, relabel: 1.0, rare: 0.6}
     wander: {probability: 0.05, at_goal: 0.75}
-    correction: {samples: 2, stride: 3}
+    correction: {samples: 2, stride: 5}
     low:
       hidden: [128, 128]
       actor_lr: 3.0e-4
-      gamma: 0.95
-      tau: 0.01
+      gamma: 0.98
+      tau: 0.03
       warmup_steps: 8_000
       update_every: 16
       exploration_noise: 0.3
@@ -34,12 +37,12 @@ model:
       goal_scale: 3
     high:
       hidden: [128, 128]
-      actor_lr: 3.0e-4
-      tau: 0.02
+      gamma: 0.97
+      tau: 0.05
       batch_size: 128
       replay_size: 200_000
       warmup_steps: 16_000
-      update_every: 32
+      update_every: 64
       exploration_noise: 0.2
       random_actions: 0.05
       target_noise: 0.1

@@ -3,6 +3,8 @@
 import functools
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import metadata
 from os import PathLike
 from pathlib import Path
@@ -15,6 +17,20 @@ from hrl_lightning.errors import RunError
 
 FORMAT_VERSION = 1
 KEY = "hrl_lightning"
+PARTIAL = ".partial-"
+"""Starts the name of whatever a crash may leave half written."""
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Report a full disk or an unwritable folder by name."""
+    try:
+        yield
+    except (OSError, RuntimeError) as error:
+        cause = error if isinstance(error, OSError) else error.__context__  # `torch.save` wraps it.
+        if not isinstance(cause, OSError):
+            raise
+        raise RunError(f"Cannot write {path}: {cause.strerror}. What was saved before is kept.") from error
 
 
 def read_checkpoint(path: str | PathLike[str]) -> dict[str, Any]:

@@ -1,8 +1,6 @@
 """The LightningModule that every algorithm extends."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,9 +10,9 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from hrl_lightning.agents import resume
-from hrl_lightning.agents.optimisation import Descent, Loss, can_compile
+from hrl_lightning.agents.optimisation import Descent, Loss, can_compile, matmul_precision
 from hrl_lightning.agents.reporting import Report
-from hrl_lightning.agents.trainer_settings import check_trainer
+from hrl_lightning.agents.trainer_settings import fit_trainer
 from hrl_lightning.agents.transfer import start_from
 from hrl_lightning.checkpoint import KEY, check_format, pack, provenance, unpack
 from hrl_lightning.data.clock import Clock
@@ -64,6 +62,7 @@ class Agent(LightningModule):
         log_every: PositiveCount = 5_000,
         goals: GoalOptions = GoalOptions(),
         compile: bool = False,
+        fast_matmul: bool = False,
         threads: PositiveCount = 1,
         init_from: str | None = None,
         init_parts: list[str] | None = None,
@@ -82,17 +81,20 @@ class Agent(LightningModule):
             log_every: Steps between rows of metrics.
             goals: How to use a goal environment's goals.
             compile: Run each loss and its gradient as one compiled graph. Faster after some seconds; other bits.
+            fast_matmul: Let updates multiply matrices in bfloat16 where the hardware does. Weights stay float32.
             threads: Threads for the networks' arithmetic.
             init_from: A checkpoint whose weights a new run starts from.
             init_parts: The parts to take from `init_from`, such as `[low]`; all by default.
             freeze: Parts that do not learn.
         """
         super().__init__()
+        if init_parts and not init_from:
+            raise ConfigError("model.init_parts: name the checkpoint to take them from in model.init_from.")
         self.automatic_optimization = False
         self.factory = EnvFactory(env_id, env_kwargs or {}, env_wrappers or [])
         self.num_envs, self.total_steps, self.log_every = num_envs, total_steps, log_every
         self.eval_every, self.eval_episodes, self.eval_goal = eval_every, eval_episodes, eval_goal
-        self.goal_options, self.threads = goals, threads
+        self.goal_options, self.fast_matmul, self.threads = goals, fast_matmul, threads
         self.init_from, self.init_parts, self.frozen_parts = init_from, init_parts, freeze or []
         self.descent = Descent(compile and can_compile())
         self.clock = Clock(stride=num_envs)
@@ -198,11 +200,10 @@ class Agent(LightningModule):
     @LightningModule.trainer.setter  # type: ignore[attr-defined, untyped-decorator]
     def trainer(self, trainer: Trainer | None) -> None:
         LightningModule.trainer.fset(self, trainer)  # type: ignore[attr-defined]
-        if trainer is not None and trainer.max_epochs is None:
-            trainer.fit_loop.max_epochs = -1  # Lightning would stop after 1,000, before any hook could object.
+        if trainer is not None:
+            fit_trainer(trainer)  # Lightning settles its limits before it calls any hook.
 
     def setup(self, stage: str) -> None:
-        check_trainer(self.trainer)
         self._outer_threads = torch.get_num_threads()
         torch.set_num_threads(self.threads)
         self.seed = int(torch.randint(2**62, ()))
@@ -244,7 +245,7 @@ class Agent(LightningModule):
         return batch  # `tensor` put it there, and searching a nested batch is slow.
 
     def training_step(self, batch: Any, batch_idx: int) -> None:
-        with self.report.stopwatch("update"):
+        with self.report.stopwatch("update"), matmul_precision(self.fast_matmul):
             self.learn(batch)
         # The step that ran meanwhile ends here, so that any hook may save a checkpoint.
         step, episodes = self.rollout.finish()

@@ -1,6 +1,7 @@
 """The one TD3 learner (Fujimoto et al. 2018, arXiv 1802.09477): a flat agent, or one level of a hierarchy."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from hrl_lightning.agents.base import Agent
 from hrl_lightning.agents.optimisation import mean_over_ranks
 from hrl_lightning.data.replay import Segment
 from hrl_lightning.errors import ConfigError
-from hrl_lightning.networks import MLPs, Encoder
+from hrl_lightning.networks import Encoder, MLPs
 from hrl_lightning.options import Count, Fraction, NonNegative, Positive, PositiveCount
 
 
@@ -188,17 +189,18 @@ class Controller(nn.Module):
         rates = {self.critics: self.options.critic_lr, self.actor: self.options.actor_lr}
         return [torch.optim.Adam(network.parameters(), rate, fused=True) for network, rate in rates.items()]
 
-    def learning_starts(self, agent: Agent, vector_steps: int = 1) -> int:
-        """The end of the warm-up, which lasts at least `vector_steps` so that there is something to sample."""
-        return agent.clock.round_up(max(self.options.warmup_steps, vector_steps * agent.clock.stride))
+    def due(self, agent: Agent, vector_steps: int = 1, view: Callable[[Tensor], Tensor] = torch.clone) -> range:
+        """The numbers of the updates to make during the step under way. Ends the warm-up when its time has come.
 
-    def due(self, agent: Agent, vector_steps: int = 1) -> range:
-        """The numbers of the updates to make during the step under way. Ends the warm-up when its time has come."""
-        start = self.learning_starts(agent, vector_steps)
+        Args:
+            vector_steps: The shortest warm-up that leaves something to sample.
+            view: Turns stored observations into this controller's.
+        """
+        start = agent.clock.round_up(max(self.options.warmup_steps, vector_steps * agent.clock.stride))
         if agent.clock.steps >= start and not self.warm:
             self.warm.fill_(True)
             if self.options.standardise:
-                obs = agent.tensor(agent.replay.columns["obs"][: len(agent.replay)]).double()
+                obs = view(agent.tensor(agent.replay.columns["obs"][: len(agent.replay)])).double()
                 mean, square = mean_over_ranks(obs.mean(0), obs.square().mean(0))
                 self.encoder.standardise(mean, square - mean.square())
         learns = self._online[0].requires_grad

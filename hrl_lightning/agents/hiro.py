@@ -12,7 +12,15 @@ import torch
 from torch import Tensor
 
 from hrl_lightning.agents.base import Agent
-from hrl_lightning.agents.controller import FIXED_OPTIONS, Controller, ControllerOptions, Minibatch, Transition, check_dims
+from hrl_lightning.agents.controller import (
+    FIXED_OPTIONS,
+    Controller,
+    ControllerOptions,
+    Minibatch,
+    Transition,
+    check_dims,
+)
+from hrl_lightning.agents.heading import Heading
 from hrl_lightning.agents.posture import Posture
 from hrl_lightning.agents.wander import Wander, WanderOptions
 from hrl_lightning.data.replay import Replay, Segment
@@ -45,7 +53,7 @@ class Batch(NamedTuple):
 class HIRO(Agent):
     """Hierarchical reinforcement learning with off-policy correction. The policy's state is [target, steps left]."""
 
-    fixed_options = Agent.fixed_options | FIXED_OPTIONS | {"subgoal_dims", "subgoal_limits", "window"}
+    fixed_options = Agent.fixed_options | FIXED_OPTIONS | {"subgoal_dims", "subgoal_limits", "window", "heading"}
     dims: Tensor
     limits: Tensor
 
@@ -61,6 +69,7 @@ class HIRO(Agent):
         intrinsic_progress: bool = False,
         subgoal_jitter: NonNegative = 0.0,
         posture: Posture = Posture(),
+        heading: Heading = Heading(),
         wander: WanderOptions = WanderOptions(),
         **kwargs: Any,
     ) -> None:
@@ -76,6 +85,7 @@ class HIRO(Agent):
             intrinsic_progress: Pay the low level for the distance that it closes, not minus the distance left.
             subgoal_jitter: The deviation of the noise on the subgoals in half of each low-level minibatch.
             posture: A penalty on the low level for leaving a posture.
+            heading: Shows the low level its state, and the subgoal's first two dimensions, in the body's own frame.
             wander: When the high level holds a random direction in training.
         """
         super().__init__(**kwargs)
@@ -86,13 +96,16 @@ class HIRO(Agent):
         self.subgoal_dims, self.subgoal_limits, self.window = subgoal_dims, np.float32(subgoal_limits), window
         self.low_options, self.high_options, self.correction = low, high, correction
         self.n_step, self.intrinsic_progress, self.subgoal_jitter = n_step, intrinsic_progress, subgoal_jitter
-        self.posture, self.wander_options = posture, wander
+        self.posture, self.heading, self.wander_options = posture, heading, wander
         self.state_size = len(subgoal_dims) + 1
 
     def build(self) -> None:
         state, goal = self.spaces.state_size, self.spaces.goal_size
         check_dims(self.subgoal_dims, state + goal, "subgoal_dims")
         check_dims(self.posture.dims, state, "posture.dims")
+        check_dims(self.heading.dims, state, "heading")
+        if self.heading.dims and len(self.subgoal_dims) < 2:
+            raise ConfigError("model.heading: model.subgoal_dims must start with the x and y dimensions.")
         self.low = Controller("low", self.low_options, (state, 0, len(self.subgoal_dims)), self.spaces.action_radius)
         self.high = Controller("high", self.high_options, (state, goal, goal), np.asarray(self.subgoal_limits))
         self.register_buffer("limits", torch.tensor(self.subgoal_limits), persistent=False)
@@ -109,7 +122,8 @@ class HIRO(Agent):
 
     def low_obs(self, obs: Tensor, target: Tensor) -> Tensor:
         """The state and the subgoal. The low level never sees the task's goal."""
-        return torch.cat([obs[..., : self.spaces.state_size], target - self.position(obs)], -1)
+        size = self.spaces.state_size
+        return self.heading.turn(torch.cat([obs[..., :size], target - self.position(obs)], -1), subgoal=size)
 
     def forward(self, obs: Tensor, state: Tensor, rng: np.random.Generator | None = None) -> tuple[Tensor, Tensor]:
         target, steps_left = state[:, :-1], state[:, -1:]
@@ -159,7 +173,7 @@ class HIRO(Agent):
 
     def sample(self) -> Batch:
         batch = Batch([], [])
-        for number in self.low.due(self):
+        for number in self.low.due(self, view=lambda obs: self.low_obs(obs, self.position(obs))):
             steps = self.replay.segments(self.replay.draw(self.low_options.batch_size, self.rng), self.n_step)
             if self.subgoal_jitter:
                 targets = steps.state[::2, :-1]

@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, ParamSpec, TypeVar
 
 import torch
@@ -15,6 +16,16 @@ R = TypeVar("R")
 
 def can_compile() -> bool:
     return shutil.which(os.environ.get("CXX", "g++")) is not None
+
+
+@contextmanager
+def matmul_precision(fast: bool) -> Iterator[None]:
+    outer = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("medium" if fast else outer)
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(outer)
 
 
 def mean_over_ranks(*tensors: Tensor) -> tuple[Tensor, ...]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from lightning import Trainer
 
-from hrl_lightning.checkpoint import KEY, pack, unpack
+from hrl_lightning.checkpoint import KEY, PARTIAL, pack, unpack, writing
 from hrl_lightning.data.replay import Replay
 from hrl_lightning.errors import ConfigError, RunError
 from hrl_lightning.options import differences
@@ -66,11 +66,14 @@ def _gather(trainer: Trainer, state: Any) -> list[Any]:
     if trainer.world_size == 1:
         return [state]
     root = Path(trainer.default_root_dir)
-    root.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=root) as own:
+    with writing(root):
+        root.mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(prefix=PARTIAL, dir=root, ignore_cleanup_errors=True)
+    with scratch as own:
         folder = Path(trainer.strategy.broadcast(own))
         if not trainer.is_global_zero:
-            torch.save(state, folder / str(trainer.global_rank))
+            with writing(folder), (folder / str(trainer.global_rank)).open("wb") as file:
+                torch.save(state, file)
         trainer.strategy.barrier()
         others = range(1, trainer.world_size) if trainer.is_global_zero else []
         return [state, *(torch.load(folder / str(rank), weights_only=True, mmap=True) for rank in others)]

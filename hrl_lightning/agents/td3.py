@@ -7,7 +7,14 @@ import torch
 from torch import Tensor
 
 from hrl_lightning.agents.base import Agent
-from hrl_lightning.agents.controller import FIXED_OPTIONS, Controller, ControllerOptions, Minibatch, Transition, check_dims
+from hrl_lightning.agents.controller import (
+    FIXED_OPTIONS,
+    Controller,
+    ControllerOptions,
+    Minibatch,
+    Transition,
+    check_dims,
+)
 from hrl_lightning.agents.posture import Posture
 from hrl_lightning.data.replay import Segment
 from hrl_lightning.losses import n_step_return

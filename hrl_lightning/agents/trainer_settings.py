@@ -7,8 +7,9 @@ from lightning.pytorch.trainer.states import TrainerFn
 from hrl_lightning.errors import ConfigError
 
 
-def check_trainer(trainer: Trainer) -> None:
-    if trainer.state.fn != TrainerFn.FITTING:
+def fit_trainer(trainer: Trainer) -> None:
+    """Check the settings, and lift the default limit of 1,000 epochs: `total_steps` ends a run."""
+    if trainer.state.fn not in (TrainerFn.FITTING, None):
         raise ConfigError("An agent takes only Trainer.fit. To evaluate one, use the `test` command or `predict`.")
     strategy = trainer.strategy
     ddp = type(strategy) is DDPStrategy and strategy._start_method == "popen"
@@ -18,6 +19,7 @@ def check_trainer(trainer: Trainer) -> None:
         "strategy": (ddp or isinstance(strategy, SingleDeviceStrategy), "use auto or ddp"),
         "precision": (trainer.precision == "32-true", "agents train in 32-true"),
         "accumulate_grad_batches": (trainer.accumulate_grad_batches == 1, "raise the agent's batch_size instead"),
+        "gradient_clip_val": (not trainer.gradient_clip_val, "Lightning does not clip under manual optimisation"),
         "overfit_batches": (not trainer.overfit_batches, "batches come from a live rollout"),
         "limit_train_batches": (whole_epochs or trainer.fast_dev_run, "set model.total_steps instead"),
         "min_epochs": (not trainer.min_epochs or trainer.min_steps, "set model.total_steps instead"),
@@ -30,3 +32,5 @@ def check_trainer(trainer: Trainer) -> None:
     for name, (honoured, advice) in settings.items():
         if not honoured:
             raise ConfigError(f"trainer.{name}: this setting is not supported; {advice}.")
+    if trainer.max_epochs is None:
+        trainer.fit_loop.max_epochs = -1

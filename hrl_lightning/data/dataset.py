@@ -1,5 +1,6 @@
 """The dataset that Lightning iterates: a rollout that feeds a replay, and batches drawn from it."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -8,6 +9,13 @@ from torch.utils.data import DataLoader, IterableDataset
 
 from hrl_lightning.data.clock import Clock
 from hrl_lightning.data.rollout import Policy, Rollout
+
+_IRRELEVANT_WARNINGS = (
+    "does not have many workers",
+    "has `__len__` defined",
+    "is smaller than the logging interval",
+    r"isinstance\(treespec, LeafSpec\)",  # Lightning's own use of a deprecated name, on any loader.
+)
 
 
 class ExperienceDataset(IterableDataset[Any]):
@@ -45,4 +53,6 @@ class ExperienceDataset(IterableDataset[Any]):
 
     def loader(self) -> DataLoader[Any]:
         """Without workers, which would act on frozen copies, and without touching the global generator."""
+        for advice in _IRRELEVANT_WARNINGS:
+            warnings.filterwarnings("ignore", f".*{advice}")
         return DataLoader(self, batch_size=None, collate_fn=lambda batch: batch, generator=torch.Generator())

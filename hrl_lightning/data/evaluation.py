@@ -14,7 +14,12 @@ MAX_ENVS = 64
 
 
 def play_episodes(
-    policy: Policy, state_size: int, spaces: Spaces, factory: EnvFactory, seeds: np.ndarray, goal: Sequence[float] | None
+    policy: Policy,
+    state_size: int,
+    spaces: Spaces,
+    factory: EnvFactory,
+    seeds: np.ndarray,
+    goal: Sequence[float] | None,
 ) -> np.ndarray:
     """One episode for each seed, as rows of `EPISODE_FIELDS`. Only an environment's first episode counts,
     since taking the first to finish would favour short ones."""

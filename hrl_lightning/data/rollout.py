@@ -87,6 +87,9 @@ class Rollout:
     def finish(self) -> tuple[Step, Episodes | None]:
         raw_obs, reward, terminated, truncated, info = self._outcome()
         next_obs, ended = self.spaces.encode(raw_obs), terminated | truncated
+        if not (np.isfinite(next_obs).all() and np.isfinite(reward).all()):
+            # Before it reaches the replay, and so a checkpoint that could never train again.
+            raise RunError("The environment returned NaN or infinity, so the run stops; earlier checkpoints are kept.")
         self._returns += reward
         self._lengths += 1
         if self.goals:

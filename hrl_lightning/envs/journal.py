@@ -84,5 +84,7 @@ class JournalledVectorEnv(SyncVectorEnv):
         return {"journals": [env.state_dict() for env in self.envs]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for env, journal in zip(self.envs, state["journals"], strict=True):
-            env.load_state_dict(journal)
+        for index, journal in enumerate(state["journals"]):
+            self.envs[index].close()
+            self.envs[index] = self.env_fns[index]()  # type: ignore[assignment]
+            self.envs[index].load_state_dict(journal)

@@ -1,0 +1,3 @@
+from hrl_lightning.cli import main
+
+main()

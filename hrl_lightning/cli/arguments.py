@@ -1,0 +1,71 @@
+"""Takes arguments as people and sweeps type them, and turns the parser's errors into one line."""
+
+import re
+from pathlib import Path
+from typing import Any, NoReturn
+
+from lightning.pytorch.cli import LightningArgumentParser
+
+from hrl_lightning.cli.configs import find_config
+from hrl_lightning.errors import ConfigError
+
+
+def tidy(args: list[str]) -> tuple[list[str], str | None, Path | None]:
+    """The arguments with configs found and `None` read as null; the first config's name; and the checkpoint."""
+    joined: list[str] = []
+    for arg in args:
+        if joined and joined[-1] in ("--config", "-c", "--ckpt_path"):
+            joined[-1] += f"={arg}"
+        else:
+            joined.append(arg)
+    tidied, names, checkpoint = [], [], None
+    for arg in joined:
+        option, equals, value = arg.partition("=")
+        if equals and option in ("--config", "-c"):
+            path = find_config(value)
+            names.append(path.resolve().parent.name if path.name == "config.yaml" else path.stem)
+            arg = f"--config={path}"
+        elif equals and option == "--ckpt_path":
+            checkpoint = Path(value).expanduser().resolve()
+        elif arg == "None" or value == "None":
+            arg = arg.removesuffix("None") + "null"
+        tidied.append(arg)
+    return tidied, names[0] if names else None, checkpoint
+
+
+class Parser(LightningArgumentParser):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, allow_abbrev=False, **kwargs)
+
+    def error(self, message: str, ex: Exception | None = None) -> NoReturn:
+        if not self.exit_on_error:  # A nested parser, whose error is reported by the one above.
+            super().error(message, ex)
+        raise ConfigError(shorten(message)) from ex
+
+
+def shorten(message: str) -> str:
+    """The option's name and the innermost reason, out of jsonargparse's report on every type that it tried."""
+    keys = list(dict.fromkeys(re.findall(r'Parser key "([^"]+)"', message)))
+    if unknown := re.search(_UNKNOWN, message):
+        name = ".".join([*keys, *filter(None, unknown.groups())]).replace("init_args.", "")
+        return f"{name}: there is no such option. See `fit --help`, and `fit --model.help HIRO` for an agent's."
+    if "required: model" in message:
+        return "Say what to train: --config NAME, or --ckpt_path RUN/last.ckpt."
+    lines = [line.strip(" -") for line in message.splitlines()]
+    reasons = [line for line in lines if line and not re.match(_NOISE, line)]
+    if not keys or not reasons:
+        return " ".join((reasons or lines)[:4])
+    reason = re.sub(
+        r" \[type=.*|Value error, |, got a number with.*|\. Got value.*|<class '|'>|typing.Literal", "", reasons[0]
+    )
+    reason = re.sub(r"(greater than|or equal to)$", r"\1 0", reason)  # jsonargparse strips the value given.
+    value = re.search(r"(?:Got|Given) value: (.{1,60})$", message, re.MULTILINE)
+    got = f", got {value[1]}" if value and value[1] not in reason else ""
+    return f"{'.'.join(keys)}: {reason[0].lower()}{reason[1:].rstrip('.')}{got}."
+
+
+_UNKNOWN = r"unrecognized arguments: -+([\w.]+)|Option '([^']+)' is not accepted|Group '([^']+)' does not accept option '([^']+)'"
+_NOISE = (
+    r"Parser key \S+$|Does not validate|Subtypes:|Errors:|\d+ validation error|For further|Given value"
+    r"|Expected a <class 'NoneType'>|Expected a path|Problem with given class_path"
+)

@@ -1,0 +1,1 @@
+"""What surrounds a run: its folder, checkpoints, signals, logs and progress."""

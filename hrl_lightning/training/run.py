@@ -1,0 +1,108 @@
+"""The callback that keeps a run's folder up to date, and stops the run safely on a signal."""
+
+import logging
+import secrets
+import signal
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning import Trainer
+from lightning.pytorch.callbacks import Checkpoint
+
+from hrl_lightning.agents.optimisation import mean_over_ranks
+from hrl_lightning.options import NonNegative, PositiveCount
+from hrl_lightning.training.folder import RunFolder
+from hrl_lightning.training.logger import RunLogger
+from hrl_lightning.training.signals import StopRequest
+from hrl_lightning.training.wandb_run import sweep_trial
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """When checkpoints are written.
+
+    Args:
+        checkpoint_seconds: Seconds of training between writes of last.ckpt.
+        snapshot_every: Steps between the small policy checkpoints kept in snapshots/; none by default.
+    """
+
+    checkpoint_seconds: NonNegative = 120.0
+    snapshot_every: PositiveCount | None = None
+
+
+class Run(Checkpoint):
+    """Writes `config.yaml`, `last.ckpt`, `best.ckpt` and snapshots, and opens the logger."""
+
+    def __init__(self, folder: RunFolder, logger: RunLogger, options: RunOptions, config: dict[str, Any]) -> None:
+        self.folder, self.logger, self.options, self.config = folder, logger, options, config
+        trial = sweep_trial()
+        self.wandb_id = trial[1] if trial else secrets.token_hex(6)
+        self.best_score: list[float] = []
+        self.stop = StopRequest()
+
+    def on_train_start(self, trainer: Trainer, agent: Any) -> None:
+        self.stop.listen()
+        if trainer.received_sigterm:
+            self.stop.received = signal.SIGTERM
+        if trainer.is_global_zero:
+            self.folder.write_config(self.config)
+        self._saved_at = time.monotonic()
+        if not self._continues_own_run(trainer):
+            self._save_last(trainer)
+        history = Path(trainer.ckpt_path or self.folder.last).with_name(self.folder.metrics.name)
+        self.logger.open(self.config, self.wandb_id, history, agent.clock.logged_at)
+        resumed = f", from step {agent.clock.steps:,}" if trainer.ckpt_path else ""
+        log.info(f"Training {type(agent).__name__} on {agent.factory.env_id} in {self.folder.path}{resumed}.")
+
+    def on_train_batch_end(self, trainer: Trainer, agent: Any, *_: Any) -> None:
+        clock, every = agent.clock, self.options.snapshot_every
+        if every and clock.steps == clock.next_multiple(every, clock.steps - clock.stride):
+            trainer.save_checkpoint(self.folder.snapshot(clock.steps), weights_only=True)
+        received, due = self.stop.received, time.monotonic() - self._saved_at >= self.options.checkpoint_seconds
+        stop = bool(received)
+        if trainer.world_size > 1:
+            stop, due = mean_over_ranks(torch.tensor([stop, due], device=agent.device).float())[0].bool().tolist()
+        if stop or due:
+            self._save_last(trainer)
+        if stop:
+            self._exit(trainer, clock.steps, signal.Signals(received or signal.SIGTERM))
+
+    def on_train_epoch_end(self, trainer: Trainer, agent: Any) -> None:
+        scores = trainer.callback_metrics
+        score = [float(scores[name]) for name in ("eval/success", "eval/return") if name in scores]
+        if score > self.best_score:
+            self.best_score = score
+            trainer.save_checkpoint(self.folder.best, weights_only=True)
+
+    def on_train_end(self, trainer: Trainer, agent: Any) -> None:
+        self._save_last(trainer)
+        self.stop.stop_listening()
+
+    def on_exception(self, trainer: Trainer, agent: Any, exception: BaseException) -> None:
+        self.stop.stop_listening()
+
+    def _save_last(self, trainer: Trainer) -> None:
+        trainer.save_checkpoint(self.folder.last, weights_only=False)
+        self._saved_at = time.monotonic()
+
+    def _exit(self, trainer: Trainer, steps: int, received: signal.Signals) -> None:
+        if received != signal.SIGINT:
+            self.logger.note_preemption()
+        log.info(f"Stopped by {received.name} at step {steps:,}. To go on: fit --ckpt_path {self.folder.last}")
+        # If another rank failed, Lightning would kill rank 0 before it had closed its logs.
+        raise SystemExit(128 + received if trainer.is_global_zero else 0)
+
+    def _continues_own_run(self, trainer: Trainer) -> bool:
+        return trainer.ckpt_path is not None and Path(trainer.ckpt_path) == self.folder.last
+
+    def on_save_checkpoint(self, trainer: Trainer, agent: Any, checkpoint: dict[str, Any]) -> None:
+        checkpoint["run"] = {"config": self.config, "wandb_id": self.wandb_id, "best_score": self.best_score}
+
+    def on_load_checkpoint(self, trainer: Trainer, agent: Any, checkpoint: dict[str, Any]) -> None:
+        if "run" in checkpoint and self._continues_own_run(trainer):
+            self.wandb_id, self.best_score = checkpoint["run"]["wandb_id"], checkpoint["run"]["best_score"]

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from helpers import tiny, train
+
+from hrl_lightning.agents import TD3
+from hrl_lightning.data.clock import Clock
+from hrl_lightning.data.goals import GoalOptions, Goals
+from hrl_lightning.data.replay import Replay, Segment
+from hrl_lightning.envs.factory import EnvFactory
+
+
+@pytest.mark.parametrize("capacity", [31, 1000])
+def test_segments_stay_in_their_episode_and_in_stored_time(capacity):
+    agent = train(tiny(TD3, env_id="toys:Counter-v0", num_envs=3, controller={"replay_size": capacity}))
+    replay = agent.replay
+    first = np.arange(replay.added - len(replay), replay.added)
+    steps = replay.segments(first, 4)
+    for row, start in enumerate(first):
+        tag, time = steps.obs[row]
+        length = steps.valid[row].sum()
+        assert steps.next_obs[row].tolist() == [[tag, time + min(i + 1, length)] for i in range(4)]
+        last = start + 3 * (length - 1)
+        ended = replay.take("ended", last)
+        assert length == 4 or ended or last + 3 >= replay.added
+        assert steps.terminated[row] == (ended and (time + length) % 2 == 0)
+
+
+def test_sampling_is_uniform_over_the_rows_that_remain():
+    replay = Replay(4, {"x": np.zeros(1, int)})
+    replay.add({"x": np.arange(3)})
+    replay.add({"x": np.arange(3, 6)})
+    counts = np.bincount(replay.sample(8000, np.random.default_rng(0))["x"])
+    assert counts == pytest.approx([0, 0, 2000, 2000, 2000, 2000], rel=0.06)
+
+
+@pytest.mark.parametrize("stride", [1, 3, 16])
+@pytest.mark.parametrize("period", [0.25, 1, 7, 10])
+def test_events_keep_their_rate_at_any_stride(stride, period):
+    numbers = [n for steps in range(0, 48 * 71, stride) for n in Clock(stride, steps).due(period, start=48)]
+    assert numbers == list(range(round(48 * 70 / period)))
+
+
+def point_goals(**options):
+    spaces, compute_reward = EnvFactory("hrl/PointMaze-v0", {}, []).inspect()
+    return Goals(GoalOptions(**options), spaces, compute_reward, np.random.default_rng(0))
+
+
+def rows(achieved, goal):
+    return np.float32([[0] * 5 + [*position, *goal] for position in achieved])
+
+
+@pytest.mark.parametrize(
+    ("progress", "kept", "relabelled"), [(False, [-5, -10], [-4, -(73**0.5)]), (True, [-5, -5], [-1, 4 - 73**0.5])]
+)
+def test_relabelled_rows_get_a_stored_goal_and_its_reward(progress, kept, relabelled):
+    replay = Replay(1, {"obs": rows([(0, 0)], (3, 0))})
+    replay.add({"obs": rows([(9, 9)], (3, 0))})
+    after = np.stack([rows([(3, 4), (6, 8)], (0, 0))] * 2)
+    segment = Segment(rows([(0, 0)] * 2, (0, 0)), None, None, np.zeros((2, 2)), after, None, None)
+    segment = point_goals(relabel=0.5, progress_reward=progress).rewrite(segment, replay)
+    assert segment.obs[:, -2:].tolist() == segment.next_obs[:, 1, -2:].tolist() == [[3, 0], [0, 0]]
+    np.testing.assert_allclose(segment.reward, [relabelled, kept], rtol=1e-6)
+
+
+def test_rare_goals_are_reached_positions_weighted_against_visits():
+    goals = point_goals(rare=0.5)
+    assert goals.propose() is None
+    goals.visit(rows([(0.5, 0.5)] * 9 + [(7, 7)], (0, 0)))
+    proposals = [goals.propose() for _ in range(4000)]
+    shares = [proposals.count(goal) / 4000 for goal in (None, [7, 7], [0.5, 0.5])]
+    assert shares == pytest.approx([0.5, 0.45, 0.05], abs=0.02)
+
+
+def test_exploring_episodes_pursue_reached_positions_and_are_logged_apart():
+    point = {"env_id": "hrl/PointMaze-v0", "env_kwargs": {"max_episode_steps": 10}, "log_every": 20}
+    agent = train(tiny(TD3, **point, goals={"rare": 1.0}))
+    obs, next_obs = agent.replay.columns["obs"], agent.replay.columns["next_obs"]
+    assert (obs[:, -2:] == next_obs[:, -2:]).all()
+    for row in range(20, 200):
+        assert obs[row, -2:].tolist() in next_obs[: row - row % 20, -4:-2].tolist()
+    assert len(agent.logger.column("train/return")) == 1
+    assert len(agent.logger.column("explore/distance")) == 9

@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import pytest
+from helpers import ALGORITHMS, FIT, cli, metrics, run, same, training_state, write_config
+from lightning import Callback
+
+from hrl_lightning.agents import HIRO
+from hrl_lightning.checkpoint import KEY, read_checkpoint, unpack
+
+DDP = ["--trainer.strategy=ddp", "--trainer.devices=2", "--trainer.callbacks+=test_ddp.SameWeights"]
+
+
+class SameWeights(Callback):
+    def on_train_epoch_end(self, trainer, agent):
+        for name, weights in agent.state_dict().items():
+            assert weights.equal(trainer.strategy.broadcast(weights)), name
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_two_ranks_train_one_agent_and_resume(algorithm, capsys):
+    level = "low" if algorithm is HIRO else "controller"
+    write_config(algorithm, env_id="toys:Faulty-v0", total_steps=400, eval_episodes=1, **{level: {"standardise": True}})
+    unbroken = run(*FIT, "-c", "tiny.yaml", *DDP)
+    assert (unbroken.returncode, unbroken.stderr) == (0, "")
+    [folder] = Path("runs").iterdir()
+    first, second = (unpack(rank["parts"]["replay"]) for rank in read_checkpoint(folder / "last.ckpt")[KEY]["ranks"])
+    assert first["added"] == second["added"] == 200
+    assert not same(first["columns"]["obs"][0], second["columns"]["obs"][0])
+
+    signal_rank_1 = os.environ | {"TOY_FAULT": "67:SIGTERM", "TOY_RANK": "1"}
+    assert run(*FIT, "-c", "tiny.yaml", *DDP, "--trainer.default_root_dir=run", env=signal_rank_1).returncode == 143
+    assert read_checkpoint("run/last.ckpt")[KEY]["env_steps"] == 268
+    assert cli("fit", "--ckpt_path=run/last.ckpt", "--trainer.devices=1", "--trainer.strategy=auto") == 2
+    assert "trainer.devices" in capsys.readouterr().err
+    assert run(*FIT, "--ckpt_path=run/last.ckpt").returncode == 0
+    assert same(training_state("run/last.ckpt"), training_state(folder / "last.ckpt"))
+    assert metrics("run") == metrics(folder)

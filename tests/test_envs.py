@@ -1,0 +1,154 @@
+import sys
+
+import gymnasium
+import mujoco
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env, data_equivalence
+from gymnasium.vector import AutoresetMode
+from helpers import run
+
+TASKS = ["AntMaze", "AntPush", "AntFall", "PointMaze"]
+
+
+def make(task, **kwargs):
+    return gymnasium.make(f"hrl_lightning:hrl/{task}-v0", **kwargs)
+
+
+def test_importing_the_tasks_imports_neither_torch_nor_lightning():
+    code = "import gymnasium, sys; gymnasium.make('hrl_lightning:hrl/AntMaze-v0'); print(*sys.modules)"
+    modules = set(run(sys.executable, "-c", code).stdout.split())
+    assert "mujoco" in modules
+    assert not modules & {"torch", "lightning"}
+
+
+@pytest.mark.filterwarnings("ignore:.*(infinity|symmetric and normalized)")
+@pytest.mark.parametrize("task", TASKS)
+def test_gymnasium_checker_passes(task):
+    check_env(make(task).unwrapped)
+
+
+@pytest.mark.parametrize(
+    ("task", "impedance", "boxes", "height"),
+    [("AntMaze", 0.8, 18, 0.75), ("AntPush", 0.995, 19 + 1, 0.75), ("AntFall", 0.995, 16 + 22 + 1, 4.75)],
+)
+def test_physics_is_the_benchmarks(task, impedance, boxes, height):
+    env = make(task)
+    model = env.unwrapped.model
+    assert (model.opt.timestep, model.opt.integrator) == (0.02, mujoco.mjtIntegrator.mjINT_RK4)
+    assert (model.actuator_gear[:, 0] == 1).all()
+    assert (model.actuator_ctrlrange == [-30, 30]).all()
+    assert env.action_space == gymnasium.spaces.Box(-30, 30, (8,))
+    assert (model.geom_solimp[:, :3] == [impedance, impedance, 0.01]).all()
+    assert (model.geom_type == mujoco.mjtGeom.mjGEOM_BOX).sum() == boxes
+    assert model.qpos0[:15].tolist() == [0, 0, height, 1] + [0] * 11
+
+    obs, _ = env.reset(seed=0)
+    data = mujoco.MjData(model)
+    data.qpos[:15], data.qvel[:14] = obs["observation"][:15], obs["observation"][15:29]
+    assert 0 < np.abs(data.qpos - model.qpos0).max() <= 0.1
+    for action in np.random.default_rng(0).uniform(-30, 30, (20, 8)):
+        obs = env.step(action)[0]
+        data.ctrl = action
+        mujoco.mj_step(model, data, 5)
+    assert obs["observation"].tolist() == [*data.qpos[:15], *data.qvel[:14], 0.02]
+
+
+@pytest.mark.parametrize(
+    ("task", "free"),
+    [
+        ("AntMaze", {(0, 0), (8, 0), (16, 0), (16, 8), (16, 16), (8, 16), (0, 16)}),
+        ("AntPush", {(0, 0), (-8, 0), (-8, 8), (0, 8), (8, 8), (0, 16)}),
+        ("AntFall", {(x, y) for x in (0, 8) for y in (0, 8, 24)}),
+    ],
+)
+def test_free_cells(task, free):
+    assert set(map(tuple, make(task).unwrapped.maze.cells(".SB"))) == free
+
+
+def test_goals():
+    env = make("AntMaze")
+    goals = np.array([env.reset(seed=seed)[0]["desired_goal"] for seed in range(300)])
+    assert -4 <= goals.min() < -3.5
+    assert 19.5 < goals.max() <= 20
+    assert env.unwrapped.evaluation_goal == (0, 16)
+    assert make("AntPush").reset()[0]["desired_goal"].tolist() == [0, 19]
+    assert make("AntFall").reset()[0]["desired_goal"].tolist() == [0, 27, 4.5]
+    with pytest.raises(ValueError, match="3 coordinates"):
+        make("AntFall").reset(options={"goal": (0, 27)})
+
+
+@pytest.mark.parametrize(("goal", "success"), [((0, 4.7), True), ((0, 5.3), False)])
+def test_an_episode_lasts_500_steps_and_succeeds_within_5(goal, success):
+    env = make("PointMaze")
+    env.reset(seed=0, options={"goal": goal})
+    steps = [env.step(np.zeros(2)) for _ in range(500)]
+    assert [(terminated, truncated) for _, _, terminated, truncated, _ in steps] == [(0, 0)] * 499 + [(0, 1)]
+    obs, reward, _, _, info = steps[-1]
+    assert reward == pytest.approx(-np.hypot(*(obs["observation"][:2] - goal)))
+    assert info["is_success"] is success
+    assert env.unwrapped.compute_reward([[0, 0], [1, 1]], [[3, 4], [1, 1]], None).tolist() == [-5, 0]
+
+
+def test_the_point_stops_at_walls_and_gets_round_them():
+    env = make("PointMaze")
+    env.reset(seed=0, options={"goal": (0, 16)})
+    for action, count, end in [
+        ((0, 1), 20, (0, 3)),
+        ((1, 0), 16, (16, 3)),
+        ((0, 1), 13, (16, 16)),
+        ((-1, 0), 16, (0, 16)),
+    ]:
+        for _ in range(count):
+            obs = env.step(np.array(action))[0]
+        assert obs["achieved_goal"] == pytest.approx(end, abs=0.11)
+
+
+def shove(env, start, direction, steps):
+    """Drag the ant along at walking pace, and return the block's displacement."""
+    ants = env.unwrapped.bodies
+    ants.qpos[0, :2] = start
+    for _ in range(steps):
+        ants.qvel[0, :2], ants.qpos[0, 3:7] = 3 * np.array(direction), [1, 0, 0, 0]
+        env.step(np.zeros(8))
+    return ants.qpos[0, 15:].copy()
+
+
+def test_the_push_block_opens_the_way_from_the_left_and_shuts_it_from_below():
+    env = make("AntPush")
+    env.reset(seed=0)
+    assert shove(env, (-6, 8), (1, 0), 150) == pytest.approx([8, 0], abs=1)
+    shove(env, (0, 8), (0, 1), 100)
+    assert env.step(np.zeros(8))[4]["is_success"]
+
+    env.reset(seed=0)
+    assert env.unwrapped.bodies.qpos[0, 15:].tolist() == [0, 0]
+    assert shove(env, (0, 2), (0, 1), 200) == pytest.approx([0, 8], abs=1)
+    assert not env.step(np.zeros(8))[4]["is_success"]
+
+
+def test_the_fall_block_bridges_the_chasm():
+    env = make("AntFall")
+    env.reset(seed=0)
+    assert shove(env, (0, 10), (0, 1), 60) == pytest.approx([0, 0], abs=0.05)
+    assert env.unwrapped.bodies.qpos[0, 2] < 3
+
+    env.reset(seed=0)
+    assert shove(env, (8, 2), (0, 1), 300) == pytest.approx([8, -4], abs=0.1)
+    _, y, z = env.unwrapped.bodies.qpos[0, :3]
+    assert y > 21
+    assert z > 4
+
+
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+@pytest.mark.parametrize(("task", "threads"), [("AntMaze", 1), ("AntFall", 3), ("PointMaze", 1)])
+def test_the_vector_form_equals_single_environments(task, threads, mode):
+    env_id = f"hrl_lightning:hrl/{task}-v0"
+    native = gymnasium.make_vec(env_id, 3, max_episode_steps=4, threads=threads, autoreset_mode=mode)
+    single = gymnasium.make_vec(env_id, 3, "sync", {"autoreset_mode": mode}, max_episode_steps=4)
+    assert data_equivalence(dict(native.reset(seed=7)[0]), dict(single.reset(seed=7)[0]), exact=True)
+    for _ in range(11):
+        actions = native.action_space.sample()
+        ours, theirs = native.step(actions), single.step(actions)
+        assert data_equivalence((dict(ours[0]), *ours[1:4]), (dict(theirs[0]), *theirs[1:4]), exact=True)
+        assert data_equivalence(ours[4].get("final_obs"), theirs[4].get("final_obs"), exact=True)

@@ -1,0 +1,121 @@
+"""Stopping and resuming gives the bits of an unbroken run."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ALGORITHMS, SaveAt, same, tiny, train, training_state, untimed
+
+from hrl_lightning.agents import HIRO, TD3
+from hrl_lightning.envs import journal
+from hrl_lightning.errors import ConfigError, RunError
+
+every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
+ANT = {"env_id": "hrl/AntPush-v0", "env_kwargs": {"max_episode_steps": 23}, "goals": {"rare": 0.5, "relabel": 0.5}}
+ENVIRONMENTS = {
+    "ant": ANT,
+    "wrapped ant": ANT | {"env_wrappers": [{"gymnasium.wrappers.RescaleAction": {"min_action": -1, "max_action": 1}}]},
+    "gymnasium's mujoco": {"env_id": "InvertedPendulum-v5"},
+    "normalised pendulum": {
+        "env_id": "Pendulum-v1",
+        "env_kwargs": {"max_episode_steps": 13},
+        "env_wrappers": ["gymnasium.wrappers.NormalizeObservation", "gymnasium.wrappers.NormalizeReward"],
+    },
+    "state across episodes": {"env_id": "toys:Remembering-v0"},
+}
+ADDITIONS = {HIRO: {"wander": {"probability": 0.3}, "subgoal_jitter": 0.5, "low": {"standardise": True}}}
+IN_WARM_UP, MID_EPISODE, BEFORE_AN_EVALUATION, AFTER_THE_WRAP = STOPS = (14, 74, 100, 254)
+
+
+def finish(agent, **settings):
+    train(agent, **settings).trainer.save_checkpoint("end.ckpt", weights_only=False)
+    state = training_state("end.ckpt")
+    Path("end.ckpt").unlink()
+    return state
+
+
+@every_algorithm
+@pytest.mark.parametrize("environment", ENVIRONMENTS)
+def test_resume_is_exact(algorithm, environment, monkeypatch, caplog):
+    monkeypatch.setattr(journal, "SNAPSHOT_EVERY", 25)
+
+    def make():
+        return tiny(algorithm, total_steps=300, **ENVIRONMENTS[environment], **ADDITIONS.get(algorithm, {}))
+
+    unbroken = make()
+    expected = finish(unbroken, callbacks=[SaveAt(*STOPS)])
+    assert unbroken.replay.capacity < AFTER_THE_WRAP
+    for stop in STOPS:
+        resumed = make()
+        assert same(finish(resumed, seed=99, ckpt_path=f"{stop}.ckpt"), expected), stop
+        later = [row for row in unbroken.logger.rows if row["env_steps"] >= stop]
+        assert untimed(resumed.logger.rows) == untimed(later)
+    assert "could not be restored" not in caplog.text
+
+
+@every_algorithm
+def test_seeds_differ_and_evaluating_logging_and_saving_change_nothing(algorithm):
+    plain = finish(tiny(algorithm, **ANT))
+    busy = tiny(algorithm, **ANT, eval_every=17, eval_episodes=3, log_every=1)
+    assert same(finish(busy, callbacks=[SaveAt(*range(0, 200, 30))]), plain)
+    assert not same(finish(tiny(algorithm, **ANT), seed=1)["state_dict"], plain["state_dict"])
+
+
+@every_algorithm
+def test_a_finished_run_can_be_extended(algorithm):
+    train(tiny(algorithm, total_steps=131)).trainer.save_checkpoint("short.ckpt", weights_only=False)
+    assert train(tiny(algorithm, total_steps=131), ckpt_path="short.ckpt").logger.rows == []
+    assert same(finish(tiny(algorithm), ckpt_path="short.ckpt"), finish(tiny(algorithm)))
+
+
+def test_changed_options_take_effect_or_are_refused_by_name():
+    train(tiny(TD3), callbacks=[SaveAt(100)])
+    changed = {"controller": {"actor_lr": 0.5, "raw_noise": True}, "eval_every": 40}
+    agent = train(tiny(TD3, **changed), ckpt_path="100.ckpt")
+    assert [optimizer.param_groups[0]["lr"] for optimizer in agent.trainer.optimizers] == [1e-3, 0.5]
+    assert [row["env_steps"] for row in agent.logger.rows if "eval/return" in row] == [100, 120, 160, 200]
+    for name, change in {"num_envs": {"num_envs": 3}, "controller.hidden": {"controller": {"hidden": [8]}}}.items():
+        with pytest.raises(ConfigError, match=f"model.{name} cannot change"):
+            train(tiny(TD3, **change), ckpt_path="100.ckpt")
+    with pytest.raises(ConfigError, match=r"holds a hrl_lightning\.agents\.TD3"):
+        train(tiny(HIRO), ckpt_path="100.ckpt")
+
+
+@every_algorithm
+def test_an_environment_that_cannot_be_restored_starts_new_episodes(algorithm, caplog):
+    unrepeatable = {"env_id": "toys:Unrepeatable-v0", "num_envs": 8, "total_steps": 160}
+    train(tiny(algorithm, **unrepeatable), callbacks=[SaveAt(80)])
+    agent = train(tiny(algorithm, **unrepeatable), ckpt_path="80.ckpt")
+    assert "could not be restored" in caplog.text
+    assert (agent.replay.columns["obs"][80:88, 1] == 0).all()
+    steps = agent.replay.segments(np.arange(160), 4)
+    assert (steps.next_obs[:, :, 0] == steps.obs[:, None, 0]).all()
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_a_new_run_takes_over_a_low_level(frozen):
+    source = train(tiny(HIRO, low={"standardise": True}))
+    source.trainer.save_checkpoint("source.ckpt", weights_only=True)
+    transfer = {"init_from": "source.ckpt", "init_parts": ["low"], "freeze": ["low"] if frozen else None}
+    changes = transfer | {"low": {"standardise": True}, "high": {"hidden": [8]}}
+    assert same(train(tiny(HIRO, **changes, total_steps=2), seed=1).low.state_dict(), source.low.state_dict())
+
+    agent = train(tiny(HIRO, **changes), seed=1, callbacks=[SaveAt(100)])
+    assert same(agent.low.encoder.state_dict(), source.low.encoder.state_dict())
+    assert same(agent.low.state_dict(), source.low.state_dict()) == frozen
+    assert not same(agent.high.actor.state_dict(), agent.high.target_actor.state_dict())
+    assert same(train(tiny(HIRO, **changes), ckpt_path="100.ckpt").state_dict(), agent.state_dict())
+
+
+def test_a_whole_transfer_and_its_refusals():
+    source = train(tiny(HIRO))
+    source.trainer.save_checkpoint("source.ckpt", weights_only=True)
+    assert same(train(tiny(HIRO, init_from="source.ckpt", total_steps=2), seed=1).state_dict(), source.state_dict())
+    with pytest.raises(ConfigError, match=r"model\.init_from.*'high'"):
+        train(tiny(HIRO, init_from="source.ckpt", high={"hidden": [8]}))
+    with pytest.raises(ConfigError, match=r"model\.freeze.*'lower'"):
+        train(tiny(HIRO, freeze=["lower"]))
+    with pytest.raises(ConfigError, match=r"model\.init_parts"):
+        train(tiny(HIRO, init_parts=["low"]))
+    with pytest.raises(RunError, match="only a policy"):
+        train(tiny(HIRO), ckpt_path="source.ckpt")

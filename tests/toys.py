@@ -1,0 +1,139 @@
+"""Tiny environments, each made to show one thing. Their ids are `toys:NAME-v0`."""
+
+import os
+import random
+import signal
+from collections import deque
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+
+class Toy(gymnasium.Env):
+    observation_space = spaces.Box(-np.inf, np.inf, (2,))
+    action_space = spaces.Box(-1, 1, (1,))
+
+
+class Constant(Toy):
+    """Pays 1 a step and shows nothing. It ends by its time limit or, if asked, by termination."""
+
+    def __init__(self, terminates=False, reward=1.0):
+        self.terminates, self.reward = terminates, reward
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return np.zeros(2, np.float32), {}
+
+    def step(self, action):
+        return np.zeros(2, np.float32), self.reward, self.terminates, False, {}
+
+
+class Counter(Toy):
+    """Shows its episode's tag and step, pays the step's number, and lasts 3 to 8 steps; even lengths terminate."""
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.tag, self.length, self.time = self.np_random.integers(10**6), self.np_random.integers(3, 9), 0
+        return np.float32([self.tag / 2**20, 0]), {}
+
+    def step(self, action):
+        self.time += 1
+        over, even = self.time == self.length, self.length % 2 == 0
+        return np.float32([self.tag / 2**20, self.time]), float(self.time), over and even, over and not even, {}
+
+
+class Aim(gymnasium.Env):
+    """One step, paid for an action near a shown target, within lopsided bounds that it enforces."""
+
+    action_space = spaces.Box(np.float32([0.1, -300]), np.float32([0.3, 100]))
+    observation_space = spaces.Dict({"target": spaces.Box(-1, 1, (2,)), "flip": spaces.Discrete(2, start=5)})
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        target = self.np_random.uniform(-0.7, 0.7, 2).astype(np.float32)
+        self.obs = {"target": target, "flip": self.np_random.integers(5, 7)}
+        return self.obs, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        scaled = (action - [0.2, -100]) / [0.1, 200]
+        wanted = self.obs["target"] * (1 if self.obs["flip"] == 5 else -1)
+        return self.obs, -float(np.abs(scaled - wanted).sum()), True, False, {}
+
+
+class Line(Toy):
+    """A point on a line, with no goal in its observation, that is paid for being near 3."""
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.x = self.np_random.uniform(-1, 1)
+        return np.float32([self.x, 0]), {}
+
+    def step(self, action):
+        self.x += 0.5 * float(action[0])
+        return np.float32([self.x, action[0]]), -abs(self.x - 3), False, False, {}
+
+
+class Remembering(Toy):
+    """Deterministic, with state that outlives episodes, generators of its own and a part that cannot be copied."""
+
+    def __init__(self):
+        self.episodes, self.recent, self.tally = 0, deque(maxlen=3), {}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        if seed is not None:
+            self.legacy, self.stdlib = np.random.RandomState(seed), random.Random(seed)
+        self.episodes += 1
+        self.simulator = self._simulate(self.np_random.normal() + self.legacy.rand() + self.stdlib.random())
+        return np.float32([next(self.simulator), np.sin(self.episodes)]), {}
+
+    def _simulate(self, x):
+        while True:
+            x = 0.9 * x + (yield x)
+
+    def step(self, action):
+        x = self.simulator.send(float(action[0]))
+        self.recent.append(x)
+        self.tally[x > 0] = self.tally.get(x > 0, 0) + 1
+        return np.float32([x, np.sin(self.episodes + self.tally[x > 0])]), -abs(sum(self.recent)), False, False, {}
+
+
+class Unrepeatable(Counter):
+    def step(self, action):
+        obs, reward, *rest = super().step(action)
+        return obs, reward + random.SystemRandom().random(), *rest
+
+    def reset(self, *, seed=None, options=None):
+        return super().reset(seed=random.SystemRandom().randrange(2**31))
+
+
+class Faulty(Line):
+    """At the step that TOY_FAULT names, as `step:SIGTERM` or `step:nan`, signals its process or pays NaN."""
+
+    steps = 0
+
+    def step(self, action):
+        obs, reward, *rest = super().step(action)
+        self.steps += 1
+        step, _, fault = os.environ.get("TOY_FAULT", "0:").partition(":")
+        if self.steps == int(step) and os.environ.get("TOY_RANK") == os.environ.get("LOCAL_RANK"):
+            del os.environ["TOY_FAULT"]  # Once, not in each environment.
+            if fault == "nan":
+                reward = np.nan
+            else:
+                os.kill(os.getpid(), signal.Signals[fault])
+        return obs, reward, *rest
+
+
+for toy, limit in {
+    Constant: 5,
+    Counter: None,
+    Aim: None,
+    Line: 20,
+    Remembering: 7,
+    Unrepeatable: None,
+    Faulty: 20,
+}.items():
+    gymnasium.register(f"{toy.__name__}-v0", toy, max_episode_steps=limit)
