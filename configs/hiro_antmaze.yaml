@@ -3,7 +3,7 @@ model:
   init_args:
     env_id: hrl/AntMaze-v0
     num_envs: 32
-    total_steps: 600_000
+    total_steps: 500_000
     eval_every: 100_000
     eval_episodes: 50
     log_every: 16_000
@@ -15,10 +15,11 @@ model:
     n_step: 5
     heading: {quaternion: 3, vectors: [15]}
     intrinsic_progress: true
+    direction_only: 0.3
     subgoal_jitter: 1.5
-    posture: {dims: [4, 5], limit: 0.35, penalty: 0.1}
-    goals: {progress_reward: true, relabel: 1.0, rare: 0.6}
-    wander: {probability: 0.05, at_goal: 0.75}
+    posture: {dims: [4, 5], limit: 0.35, penalty: 0.12}
+    goals: {progress_reward: true, relabel: 1.0, rare: 0.85}
+    wander: {probability: 0.02, at_goal: 0.75, windows: 5}
     correction: {samples: 2, stride: 5}
     low:
       hidden: [128, 128]
@@ -27,14 +28,15 @@ model:
       tau: 0.03
       warmup_steps: 8_000
       update_every: 16
-      exploration_noise: 0.3
+      exploration_noise: 0.2
+      replay_size: 150_000
       target_noise: 0.1
       target_noise_clip: 0.3
       reward_scale: 3
       saturation_penalty: 0.01
       ignore: [0, 1, 29]
       standardise: true
-      goal_scale: 3
+      goal_scale: 0.5
     high:
       hidden: [128, 128]
       gamma: 0.97
@@ -42,7 +44,7 @@ model:
       batch_size: 128
       replay_size: 200_000
       warmup_steps: 16_000
-      update_every: 64
+      update_every: 32
       exploration_noise: 0.2
       random_actions: 0.05
       target_noise: 0.1

@@ -71,7 +71,7 @@ def provenance() -> dict[str, Any]:
 def pack(state: Any) -> Any:
     """Wrap the NumPy values in nested state as tensors, which share the arrays' memory."""
     if isinstance(state, np.ndarray | np.generic):
-        array = np.require(state, requirements="CW")
+        array = np.require(np.asarray(state), requirements=("C", "W"))
         raw = torch.from_numpy(array.reshape(-1).view(np.uint8)) if array.size else torch.empty(0, dtype=torch.uint8)
         return {"numpy": raw, "dtype": array.dtype.str, "shape": None if np.isscalar(state) else array.shape}
     if type(state) is dict:

@@ -20,10 +20,7 @@ class MLPs(nn.Module):
         """Run the first `count` networks, or all of them."""
         x = x.expand(count or self.count, -1, -1)
         for depth, layer in enumerate(self.layers):
-            weight, bias = layer.weight, layer.bias
-            if count is not None:
-                weight, bias = weight[:count], bias[:count]
-            x = torch.baddbmm(bias, x.relu_() if depth else x, weight)
+            x = layer(x.relu_() if depth else x)
         return x
 
 
@@ -33,6 +30,11 @@ class _Linears(nn.Module):
         bound = inputs**-0.5  # As `nn.Linear` does.
         self.weight = nn.Parameter(torch.empty(count, inputs, outputs).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.empty(count, 1, outputs).uniform_(-bound, bound))
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.shape[0] < self.weight.shape[0]:
+            return torch.baddbmm(self.bias[: len(x)], x, self.weight[: len(x)])
+        return torch.baddbmm(self.bias, x, self.weight)
 
 
 class Encoder(nn.Module):

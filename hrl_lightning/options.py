@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
+from types import GenericAlias
 from typing import Annotated, Any
 
 import pydantic
@@ -28,12 +29,11 @@ Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
 _STRICT = ConfigDict(extra="forbid", revalidate_instances="always", arbitrary_types_allowed=True)
 
 
-def explain(error: pydantic.ValidationError, *prefix: str) -> str:
-    """The first fault of a validation error, in one line that names the option."""
+def _explain(name: str, error: pydantic.ValidationError) -> str:
     fault = error.errors()[0]
-    name = ".".join([*prefix, *map(str, fault["loc"])])
+    option = ".".join(["model", name, *map(str, fault["loc"][1:])])
     reason = "no such option" if "unexpected" in fault["type"] else fault["msg"].removeprefix("Value error, ")
-    return f"{name}: {reason[0].lower()}{reason[1:]}, got {fault['input']!r}."
+    return f"{option}: {reason[0].lower()}{reason[1:]}, got {fault['input']!r}."
 
 
 def recorded(init: Callable[..., None]) -> Callable[..., None]:
@@ -46,13 +46,14 @@ def recorded(init: Callable[..., None]) -> Callable[..., None]:
     def adapter(name: str) -> pydantic.TypeAdapter[Any]:
         hint = signature.parameters[name].annotation
         # In a tuple, so that nested dataclasses take this config too.
-        return pydantic.TypeAdapter(tuple[Any if hint is signature.empty else hint], config=_STRICT)  # type: ignore[misc]
+        wrapped: Any = GenericAlias(tuple, Any if hint is signature.empty else hint)
+        return pydantic.TypeAdapter(wrapped, config=_STRICT)
 
     def check(name: str, value: Any) -> Any:
         try:
             return adapter(name).validate_python((value,))[0]
         except pydantic.ValidationError as error:
-            raise ConfigError(explain(error).replace("0", f"model.{name}", 1)) from None
+            raise ConfigError(_explain(name, error)) from None
 
     @functools.wraps(init)
     def checked_init(self: Any, *args: Any, **kwargs: Any) -> None:
@@ -63,7 +64,7 @@ def recorded(init: Callable[..., None]) -> Callable[..., None]:
         call.arguments.update(own)
         init(*call.args, **call.kwargs)
         # A parent's option is the caller's to set only if this class passes it through untouched.
-        pinned = getattr(self, "_given", set()) - given
+        pinned: set[str] = getattr(self, "_given", set()) - given
         inherited = {k: v for k, v in getattr(self, "options", {}).items() if forwards and k not in pinned}
         self.options, self._given = inherited | to_jsonable_python(own), given | pinned
 

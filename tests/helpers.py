@@ -99,7 +99,9 @@ def fit(folder, *args, config="tiny.yaml"):
 
 def run(*command, **kwargs):
     command = [str(part) for part in command]
-    return subprocess.run(command, capture_output=True, text=True, timeout=240, stdin=subprocess.DEVNULL, **kwargs)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=240, stdin=subprocess.DEVNULL, **kwargs)
+    print(result.stdout, result.stderr)  # Shown if the test fails.
+    return result
 
 
 def same(a, b):

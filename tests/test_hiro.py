@@ -42,14 +42,11 @@ class Seeker(torch.nn.Module):
 def test_a_subgoal_is_chosen_from_the_current_state_and_carried_by_h():
     agent = built()
     agent.low, state = Seeker(), None
-    for step, x in enumerate([0.0, 0.5, 0.25, 1.0, 3.0, 2.0]):
+    path, subgoal = [0.0, 0.5, 0.25, 1.0, 3.0, 2.0], None
+    for step, x in enumerate(path):
         obs = np.float32([x, 0])
         action, state = agent.predict(obs, state, deterministic=True)
-        if step % 4 == 0:
-            subgoal = 2 * agent.high(tensor(obs)[None]).item()
-        else:
-            subgoal = previous + subgoal - x  # noqa: F821
-        previous = x  # noqa: F841
+        subgoal = path[step - 1] + subgoal - x if step % 4 else 2 * agent.high(tensor(obs)[None]).item()
         assert action == pytest.approx([np.tanh(subgoal / 4)], abs=1e-6)
 
 

@@ -33,7 +33,7 @@ def test_td_loss(huber, expected):
 
 def test_posture_cost():
     obs = tensor([[9.0, 0.5, 0.5], [9.0, 0.5, 0.0]])
-    assert Posture(dims=[1, 2], limit=0.35, penalty=2.0).cost(obs).tolist() == [2.0, 0.0]
+    assert Posture(dims=[1, 2], limit=0.4, penalty=2.0).cost(obs).tolist() == [2.0, 2 * 0.625**2]
 
 
 def test_heading_shows_a_body_that_faces_y_as_facing_x():

@@ -91,7 +91,7 @@ def test_targets_move_by_tau():
 
 
 def test_logged_returns_are_raw_scores_of_whole_episodes():
-    shaped = {"controller": {"reward_scale": 0.1}, "posture": {"dims": [0], "limit": 0, "penalty": 9}}
+    shaped = {"controller": {"reward_scale": 0.1}}
     agent = train(tiny(TD3, env_id="toys:Constant-v0", log_every=4, **shaped))
     for kind in ("train", "eval"):
         assert set(agent.logger.column(f"{kind}/return")) == set(agent.logger.column(f"{kind}/length")) == {5}

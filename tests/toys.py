@@ -4,6 +4,7 @@ import os
 import random
 import signal
 from collections import deque
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -118,8 +119,9 @@ class Faulty(Line):
         obs, reward, *rest = super().step(action)
         self.steps += 1
         step, _, fault = os.environ.get("TOY_FAULT", "0:").partition(":")
-        if self.steps == int(step) and os.environ.get("TOY_RANK") == os.environ.get("LOCAL_RANK"):
-            del os.environ["TOY_FAULT"]  # Once, not in each environment.
+        on_rank = os.environ.get("TOY_RANK") == os.environ.get("LOCAL_RANK")
+        if self.steps == int(step) and on_rank and not Path("faulted").exists():
+            Path("faulted").touch()  # Once, not in each environment and each resume.
             if fault == "nan":
                 reward = np.nan
             else:

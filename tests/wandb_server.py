@@ -35,6 +35,9 @@ class Server(ThreadingHTTPServer):
             self.runs[name] |= {key: value for key, value in variables.items() if value is not None}
             bucket = {"id": name, "name": name, "displayName": name, "project": PROJECT, "historyLineCount": 0}
             return {"upsertBucket": {"bucket": bucket, "inserted": True}}
+        if operation == "CreateRunFiles":
+            files = [{"name": name, "uploadUrl": f"{self.url}/upload"} for name in variables["files"]]
+            return {"createRunFiles": {"runID": variables["run"], "uploadHeaders": [], "files": files}}
         if operation == "RunResumeStatus":
             return {"model": PROJECT | {"bucket": self.resume_status(variables["name"])}}
         if operation == "RunStoppedStatus":
@@ -82,6 +85,13 @@ class Handler(BaseHTTPRequestHandler):
             reply = {"data": self.server.answer(operation, body.get("variables") or {})}
         elif self.path.endswith("/file_stream"):
             self.server.stream(self.path.split("/")[-2], body)
+        self.reply(reply)
+
+    def do_PUT(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.reply({})
+
+    def reply(self, reply):
         content = json.dumps(reply).encode()
         self.send_response(200)
         self.send_header("Content-Type", "application/json")

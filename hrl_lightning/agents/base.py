@@ -197,7 +197,7 @@ class Agent(LightningModule):
 
     # Lightning's loop. A batch is one vector step, and an epoch ends with an evaluation.
 
-    @LightningModule.trainer.setter  # type: ignore[attr-defined, untyped-decorator]
+    @LightningModule.trainer.setter  # type: ignore[attr-defined]
     def trainer(self, trainer: Trainer | None) -> None:
         LightningModule.trainer.fset(self, trainer)  # type: ignore[attr-defined]
         if trainer is not None:

@@ -133,8 +133,8 @@ class Controller(nn.Module):
         self.critics = MLPs(2, [self.encoder.size + self.action_size, *options.hidden, 1])
         self.target_actor = copy.deepcopy(self.actor).requires_grad_(False)
         self.target_critics = copy.deepcopy(self.critics).requires_grad_(False)
-        self._online = [*self.actor.parameters(), *self.critics.parameters()]
-        self._targets = [*self.target_actor.parameters(), *self.target_critics.parameters()]
+        self._online: list[Tensor] = [*self.actor.parameters(), *self.critics.parameters()]
+        self._targets: list[Tensor] = [*self.target_actor.parameters(), *self.target_critics.parameters()]
         radius = torch.tensor(action_radius, dtype=torch.float32).flatten()
         unit = 1 / radius.clamp(min=1e-12) if options.raw_noise else torch.ones_like(radius)
         self.register_buffer("noise_unit", unit, persistent=False)

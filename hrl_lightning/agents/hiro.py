@@ -53,7 +53,7 @@ class Batch(NamedTuple):
 class HIRO(Agent):
     """Hierarchical reinforcement learning with off-policy correction. The policy's state is [target, steps left]."""
 
-    fixed_options = Agent.fixed_options | FIXED_OPTIONS | {"subgoal_dims", "subgoal_limits", "window", "heading"}
+    fixed_options = Agent.fixed_options | FIXED_OPTIONS | {"subgoal_dims", "subgoal_limits", "window", "heading", "direction_only"}
     dims: Tensor
     limits: Tensor
 
@@ -68,6 +68,7 @@ class HIRO(Agent):
         n_step: PositiveCount = 1,
         intrinsic_progress: bool = False,
         subgoal_jitter: NonNegative = 0.0,
+        direction_only: NonNegative = 0.0,
         posture: Posture = Posture(),
         heading: Heading = Heading(),
         wander: WanderOptions = WanderOptions(),
@@ -84,6 +85,7 @@ class HIRO(Agent):
             n_step: How many rewards a low-level target sums before it bootstraps.
             intrinsic_progress: Pay the low level for the distance that it closes, not minus the distance left.
             subgoal_jitter: The deviation of the noise on the subgoals in half of each low-level minibatch.
+            direction_only: Unless 0, the low level sees g / (‖g‖ + this): a direction, which fades near the target.
             posture: A penalty on the low level for leaving a posture.
             heading: Shows the low level its state, and the subgoal's first two dimensions, in the body's own frame.
             wander: When the high level holds a random direction in training.
@@ -93,10 +95,11 @@ class HIRO(Agent):
             raise ConfigError("model.subgoal_limits: give one limit for each of at least one model.subgoal_dims.")
         if low.replay_size < window * self.num_envs:
             raise ConfigError(f"model.low.replay_size: raise it to window × num_envs = {window * self.num_envs}.")
-        self.subgoal_dims, self.subgoal_limits, self.window = subgoal_dims, np.float32(subgoal_limits), window
+        self.subgoal_dims, self.subgoal_limits, self.window = subgoal_dims, np.array(subgoal_limits, np.float32), window
         self.low_options, self.high_options, self.correction = low, high, correction
         self.n_step, self.intrinsic_progress, self.subgoal_jitter = n_step, intrinsic_progress, subgoal_jitter
         self.posture, self.heading, self.wander_options = posture, heading, wander
+        self.direction_only = direction_only
         self.state_size = len(subgoal_dims) + 1
 
     def build(self) -> None:
@@ -107,7 +110,7 @@ class HIRO(Agent):
         if self.heading.dims and len(self.subgoal_dims) < 2:
             raise ConfigError("model.heading: model.subgoal_dims must start with the x and y dimensions.")
         self.low = Controller("low", self.low_options, (state, 0, len(self.subgoal_dims)), self.spaces.action_radius)
-        self.high = Controller("high", self.high_options, (state, goal, goal), np.asarray(self.subgoal_limits))
+        self.high = Controller("high", self.high_options, (state, goal, goal), self.subgoal_limits)
         self.register_buffer("limits", torch.tensor(self.subgoal_limits), persistent=False)
         self.register_buffer("dims", torch.tensor(self.subgoal_dims), persistent=False)
 
@@ -123,7 +126,10 @@ class HIRO(Agent):
     def low_obs(self, obs: Tensor, target: Tensor) -> Tensor:
         """The state and the subgoal. The low level never sees the task's goal."""
         size = self.spaces.state_size
-        return self.heading.turn(torch.cat([obs[..., :size], target - self.position(obs)], -1), subgoal=size)
+        subgoal = target - self.position(obs)
+        if self.direction_only:
+            subgoal = subgoal / (subgoal.norm(dim=-1, keepdim=True) + self.direction_only)
+        return self.heading.turn(torch.cat([obs[..., :size], subgoal], -1), subgoal=size)
 
     def forward(self, obs: Tensor, state: Tensor, rng: np.random.Generator | None = None) -> tuple[Tensor, Tensor]:
         target, steps_left = state[:, :-1], state[:, -1:]

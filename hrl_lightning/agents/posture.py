@@ -4,24 +4,26 @@ from dataclasses import dataclass, field
 
 from torch import Tensor
 
-from hrl_lightning.options import Count, NonNegative
+from hrl_lightning.options import Count, NonNegative, Positive
 
 
 @dataclass(frozen=True, kw_only=True)
 class Posture:
-    """Charges `penalty` for each step that ends with the sum of squares over `dims` above `limit`.
+    """Charges a step penalty × min(t / limit, 1)², where t is the sum of squares over `dims` that it ends with.
+
+    The square leaves a gait's usual sway all but free, yet warns well before a fall.
 
     Args:
         dims: State dimensions, such as a quaternion's x and y.
-        limit: The largest sum of squares that is free.
-        penalty: The cost of a step beyond it, before `reward_scale`.
+        limit: The sum of squares at which the whole penalty is due.
+        penalty: The most that a step costs, before `reward_scale`.
     """
 
     dims: list[Count] = field(default_factory=list)
-    limit: NonNegative = 0.0
+    limit: Positive = 1.0
     penalty: NonNegative = 0.0
 
     def cost(self, obs: Tensor) -> Tensor | float:
         if not self.penalty:
             return 0.0
-        return self.penalty * (obs[..., self.dims].square().sum(-1) > self.limit)
+        return self.penalty * (obs[..., self.dims].square().sum(-1) / self.limit).clamp(max=1).square()

@@ -1,13 +1,14 @@
 """Refuses the Trainer settings that would silently mean something else here."""
 
-from lightning import Trainer
+from typing import Any
+
 from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
 from lightning.pytorch.trainer.states import TrainerFn
 
 from hrl_lightning.errors import ConfigError
 
 
-def fit_trainer(trainer: Trainer) -> None:
+def fit_trainer(trainer: Any) -> None:
     """Check the settings, and lift the default limit of 1,000 epochs: `total_steps` ends a run."""
     if trainer.state.fn not in (TrainerFn.FITTING, None):
         raise ConfigError("An agent takes only Trainer.fit. To evaluate one, use the `test` command or `predict`.")
@@ -27,7 +28,7 @@ def fit_trainer(trainer: Trainer) -> None:
         "val_check_interval": (trainer.val_check_interval == 1.0, cadence),
         "check_val_every_n_epoch": (trainer.check_val_every_n_epoch == 1, cadence),
         "limit_val_batches": (trainer.limit_val_batches == 1.0, cadence),
-        "sync_batchnorm": (strategy._layer_sync is None if ddp else True, "only gradients are shared between ranks"),  # type: ignore[attr-defined]
+        "sync_batchnorm": (not (ddp and strategy._layer_sync), "only gradients are shared between ranks"),
     }
     for name, (honoured, advice) in settings.items():
         if not honoured:

@@ -10,8 +10,9 @@ from hrl_lightning.cli.configs import find_config
 from hrl_lightning.errors import ConfigError
 
 
+
 def tidy(args: list[str]) -> tuple[list[str], str | None, Path | None]:
-    """The arguments with configs found and `None` read as null; the first config's name; and the checkpoint."""
+    """The arguments with their configs found; the first config's name; and the checkpoint."""
     joined: list[str] = []
     for arg in args:
         if joined and joined[-1] in ("--config", "-c", "--ckpt_path"):
@@ -27,8 +28,6 @@ def tidy(args: list[str]) -> tuple[list[str], str | None, Path | None]:
             arg = f"--config={path}"
         elif equals and option == "--ckpt_path":
             checkpoint = Path(value).expanduser().resolve()
-        elif arg == "None" or value == "None":
-            arg = arg.removesuffix("None") + "null"
         tidied.append(arg)
     return tidied, names[0] if names else None, checkpoint
 
@@ -36,6 +35,10 @@ def tidy(args: list[str]) -> tuple[list[str], str | None, Path | None]:
 class Parser(LightningArgumentParser):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, allow_abbrev=False, **kwargs)
+
+    def parse_args(self, args: Any = None, *more: Any, **kwargs: Any) -> Any:
+        # A sweep spells null as None, and so does jsonargparse when it hands a value to a nested parser.
+        return super().parse_args([re.sub(r"(^|=)None$", r"\1null", arg) for arg in args], *more, **kwargs)
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
         if not self.exit_on_error:  # A nested parser, whose error is reported by the one above.
@@ -64,7 +67,10 @@ def shorten(message: str) -> str:
     return f"{'.'.join(keys)}: {reason[0].lower()}{reason[1:].rstrip('.')}{got}."
 
 
-_UNKNOWN = r"unrecognized arguments: -+([\w.]+)|Option '([^']+)' is not accepted|Group '([^']+)' does not accept option '([^']+)'"
+_UNKNOWN = (
+    r"unrecognized arguments: -+([\w.]+)|Option '([^']+)' is not accepted"
+    r"|Group '([^']+)' does not accept option '([^']+)'"
+)
 _NOISE = (
     r"Parser key \S+$|Does not validate|Subtypes:|Errors:|\d+ validation error|For further|Given value"
     r"|Expected a <class 'NoneType'>|Expected a path|Problem with given class_path"

@@ -30,6 +30,7 @@ from hrl_lightning.training.run import Run, RunOptions
 from hrl_lightning.training.wandb_run import WandbOptions, sweep_trial
 
 log = logging.getLogger(__name__)
+RANK: int = rank_zero_only.rank  # type: ignore[attr-defined]
 FOLDER_VARIABLE = "HRL_RUN_FOLDER"
 """Tells the ranks that Lightning starts which folder rank 0 chose."""
 
@@ -37,7 +38,7 @@ FOLDER_VARIABLE = "HRL_RUN_FOLDER"
 def main(args: list[str]) -> None:
     logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
     logging.getLogger("lightning.fabric").setLevel(logging.WARNING)
-    if rank_zero_only.rank:
+    if RANK:
         logging.getLogger("hrl_lightning").setLevel(logging.WARNING)
     warnings.filterwarnings("ignore", "LightningCLI's args parameter")
     warnings.filterwarnings("ignore", "The `srun` command is available")
@@ -117,7 +118,7 @@ class FitCLI(LightningCLI):
 
     def _choose_folder(self) -> Path:
         root, trial = self.config.trainer.default_root_dir, sweep_trial()
-        if rank_zero_only.rank and FOLDER_VARIABLE in os.environ:
+        if RANK and FOLDER_VARIABLE in os.environ:
             return Path(os.environ[FOLDER_VARIABLE])
         if trial:
             return Path(root or "runs", f"sweep-{trial[0]}", trial[1])
@@ -125,7 +126,7 @@ class FitCLI(LightningCLI):
             return Path(root)
         if self.source and self.source == RunFolder(self.source.parent).last:
             return self.source.parent
-        if rank_zero_only.rank:
+        if RANK:
             raise ConfigError("trainer.default_root_dir: set it, since these ranks were started separately.")
         name = self.config_name or type(self.model).__name__.lower()
         return Path("runs", f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
@@ -134,7 +135,7 @@ class FitCLI(LightningCLI):
         folder, source = self.folder, self.source
         fit_trainer(self.trainer)  # Before any rank is started.
         os.environ[FOLDER_VARIABLE] = str(folder.path)
-        with nullcontext() if rank_zero_only.rank else folder.locked():
+        with nullcontext() if RANK else folder.locked():
             if source is None:
                 folder.check_matches(self.resolved)
                 source = folder.last if folder.last.exists() else None

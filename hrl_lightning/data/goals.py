@@ -1,7 +1,7 @@
 """Learning from goals other than the one that the task set: rare ones to explore by, and relabelled ones."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -22,13 +22,13 @@ class GoalOptions:
         progress_reward: Learn from the distance to the goal before a step minus the distance after it.
         relabel: The share of each batch that is given the goal of some other stored step.
         rare: The share of training episodes that pursue a rarely reached position instead of the task's goal.
-        rare_cell: The side of the cells in which visits are counted.
+        rare_cell: The sides of the cells in which visits are counted: one for all goal dimensions, or one each.
     """
 
     progress_reward: bool = False
     relabel: Fraction = 0.0
     rare: Fraction = 0.0
-    rare_cell: Positive = 2.0
+    rare_cell: list[Positive] = field(default_factory=lambda: [2.0])
 
 
 class Goals:
@@ -45,6 +45,8 @@ class Goals:
             )
         if self._swaps_goals and not options.progress_reward and compute_reward is None:
             raise ConfigError("model.goals: relabel and rare need the environment's compute_reward or progress_reward.")
+        if len(options.rare_cell) not in (1, spaces.goal_size or 1):
+            raise ConfigError(f"model.goals.rare_cell: give one side, or one for each of {spaces.goal_size} dimensions.")
         self.options, self._spaces, self._compute_reward, self._rng = options, spaces, compute_reward, rng
         self._visits: dict[tuple[float, ...], int] = {}
         self._positions: dict[tuple[float, ...], list[float]] = {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,10 +80,8 @@ class Rollout:
             if not np.isfinite(self._action).all():
                 raise RunError("The policy's action is NaN. Check the observations, or lower the learning rates.")
             actions = self.spaces.decode(self._action)
-        if self._thread:
-            self._outcome = self._thread.submit(self._step_envs, actions).result
-        else:
-            self._outcome = lambda *_: self._step_envs(actions)  # type: ignore[misc]
+        step = partial(self._step_envs, actions)
+        self._outcome: Callable[[], Any] = self._thread.submit(step).result if self._thread else step
 
     def finish(self) -> tuple[Step, Episodes | None]:
         raw_obs, reward, terminated, truncated, info = self._outcome()

@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,7 +43,7 @@ class EnvFactory:
 
     def inspect(self, goal: Sequence[float] | None = None) -> tuple[Spaces, Any]:
         """The environment's spaces and its `compute_reward`, if it has one. Checks that `goal` can be set."""
-        with self.make() as env:
+        with closing(self.make()) as env:
             spaces = Spaces(env.observation_space, env.action_space)
             if goal is not None and not (len(goal) == spaces.goal_size and _takes_goal(env, goal)):
                 raise ConfigError(
@@ -52,7 +53,7 @@ class EnvFactory:
             return spaces, env.get_wrapper_attr("compute_reward") if env.has_wrapper_attr("compute_reward") else None
 
     def evaluation_goal(self) -> Sequence[float] | None:
-        with self.make() as env:
+        with closing(self.make()) as env:
             return getattr(env.unwrapped, "evaluation_goal", None)
 
     def make_vector(self, count: int) -> VectorEnv:

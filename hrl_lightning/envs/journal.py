@@ -79,6 +79,7 @@ class JournalledVectorEnv(SyncVectorEnv):
 
     def __init__(self, make: Callable[[], gymnasium.Env[Any, Any]], count: int) -> None:
         super().__init__([lambda: Journalled(make())] * count, copy=False, autoreset_mode=AutoresetMode.DISABLED)
+        self._make = make
 
     def state_dict(self) -> dict[str, Any]:
         return {"journals": [env.state_dict() for env in self.envs]}
@@ -86,5 +87,5 @@ class JournalledVectorEnv(SyncVectorEnv):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for index, journal in enumerate(state["journals"]):
             self.envs[index].close()
-            self.envs[index] = self.env_fns[index]()  # type: ignore[assignment]
+            self.envs[index] = Journalled(self._make())
             self.envs[index].load_state_dict(journal)

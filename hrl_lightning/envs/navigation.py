@@ -33,7 +33,7 @@ class _Episodes:
         self.goals = np.zeros((count, len(self.maze.evaluation_goal)))
         self.steps = np.zeros(count, np.int64)
         self.action_space = spaces.Box(-self.bodies.action_limit, self.bodies.action_limit)
-        self.observation_space = spaces.Dict(
+        self.observation_space: spaces.Space[Any] = spaces.Dict(
             {key: spaces.Box(-np.inf, np.inf, rows.shape[1:], np.float64) for key, rows in self.observe().items()}
         )
 

@@ -24,7 +24,7 @@ class Spaces:
                 "Choose an environment with such a Box, or convert the actions in model.env_wrappers."
             )
         self.observation, self.action = observation, action
-        self._parts: dict[str | None, Any] = dict(observation) if isinstance(observation, Dict) else {None: observation}
+        self._parts: dict[Any, Any] = dict(observation) if isinstance(observation, Dict) else {None: observation}
         for part in self._parts.values():
             if not isinstance(part, Box | Discrete) or len(part.shape or ()) > 2:
                 raise ConfigError(

@@ -90,7 +90,8 @@ def requeue_trial(run: Any) -> None:
         project(name: $projectName, entityName: $entityName) { run(name: $runId) { stopped } } }"""
     variables = {"entityName": run.entity, "projectName": run.project, "runId": run.id}
     try:
-        stopped = wandb.Api(timeout=5)._service_api.execute_graphql(query, variables)["project"]["run"]["stopped"]
+        answer: Any = wandb.Api(timeout=5)._service_api.execute_graphql(query, variables)
+        stopped = answer["project"]["run"]["stopped"]
     except Exception:  # The API is private; in doubt, a repeated trial is better than a lost one.
         stopped = False
     if not stopped:
