@@ -39,7 +39,9 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=12_000_000)
     args = ["--config=hiro_antmaze", "--wandb.mode=disabled", "--model.total_steps=1", "--model.eval_episodes=1"]
     with tempfile.TemporaryDirectory() as folder:
-        cli = FitCLI([*args, f"--model.low.replay_size={parser.parse_args().rows}", f"--trainer.default_root_dir={folder}"])
+        cli = FitCLI(
+            [*args, f"--model.low.replay_size={parser.parse_args().rows}", f"--trainer.default_root_dir={folder}"]
+        )
         cli.trainer.callbacks.insert(0, FillAndSave())  # type: ignore[attr-defined]
         cli.fit()
 

@@ -1,3 +1,4 @@
+# HIRO with the additions that docs/algorithms.md names. hiro_antmaze_paper.yaml has the paper's own settings.
 model:
   class_path: hrl_lightning.agents.HIRO
   init_args:
@@ -9,40 +10,45 @@ model:
     log_every: 16_000
     compile: true
     fast_matmul: true
-    subgoal_dims: [0, 1]
-    subgoal_limits: [5, 5]
+
     window: 20
-    n_step: 5
-    heading: {quaternion: 3, vectors: [15]}
-    intrinsic_progress: true
-    direction_only: 0.3
-    subgoal_jitter: 1.5
-    posture: {dims: [4, 5], limit: 0.35, penalty: 0.12}
-    goals: {progress_reward: true, relabel: 1.0, rare: 0.85}
-    wander: {probability: 0.02, at_goal: 0.75, windows: 5}
+    subgoal_dims: [0, 1]  # x and y
+    subgoal_limits: [5, 5]
     correction: {samples: 2, stride: 5}
+
+    # Learning to walk.
+    n_step: 5
+    intrinsic_progress: true
+    subgoal_jitter: 1.5
+    direction_only: 0.3
+    heading: {quaternion: 3, vectors: [15]}  # The torso's orientation and its x, y velocity.
+    posture: {dims: [4, 5], limit: 0.35, penalty: 0.12}  # Its tilt.
     low:
       hidden: [128, 128]
       actor_lr: 3.0e-4
       gamma: 0.98
       tau: 0.03
+      replay_size: 150_000
       warmup_steps: 8_000
       update_every: 16
       exploration_noise: 0.2
-      replay_size: 150_000
       target_noise: 0.1
       target_noise_clip: 0.3
       reward_scale: 3
       saturation_penalty: 0.01
-      ignore: [0, 1, 29]
+      ignore: [0, 1, 29]  # x, y and the time
       standardise: true
       goal_scale: 0.5
+
+    # Learning the way.
+    goals: {progress_reward: true, relabel: 1.0, rare: 0.85}
+    wander: {probability: 0.02, at_goal: 0.75, windows: 5}
     high:
       hidden: [128, 128]
       gamma: 0.97
       tau: 0.05
       batch_size: 128
-      replay_size: 200_000
+      replay_size: 100_000
       warmup_steps: 16_000
       update_every: 32
       exploration_noise: 0.2
@@ -50,6 +56,6 @@ model:
       target_noise: 0.1
       target_noise_clip: 0.3
       saturation_penalty: 0.01
-      observe: []
+      observe: []  # Only its position and the goal.
       goal_scale: 10
       fourier_pairs: 16

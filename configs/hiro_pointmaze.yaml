@@ -4,7 +4,7 @@ model:
   init_args:
     env_id: hrl/PointMaze-v0
     num_envs: 32
-    total_steps: 600_000
+    total_steps: 300_000
     eval_every: 100_000
     eval_episodes: 50
     log_every: 16_000

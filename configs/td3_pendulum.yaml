@@ -1,3 +1,4 @@
+# TD3 on Pendulum, in a few seconds.
 model:
   class_path: hrl_lightning.agents.TD3
   init_args:

@@ -78,7 +78,10 @@ def test_step_counts_as_people_type_them(typed):
 
 def test_null_as_people_and_sweeps_type_it():
     write_config(env_id="Pendulum-v1", env_kwargs={"g": 9.0, "render_mode": "rgb_array"}, controller={"observe": [0]})
-    assert fit("run", "--model.controller.observe", "null", "--model.env_kwargs.render_mode=None", "--model.total_steps=2") == 0
+    assert (
+        fit("run", "--model.controller.observe", "null", "--model.env_kwargs.render_mode=None", "--model.total_steps=2")
+        == 0
+    )
     saved = saved_options("run")
     assert (saved["controller"]["observe"], saved["controller"]["hidden"]) == (None, [16, 16])
     assert saved["env_kwargs"] == {"g": 9.0, "render_mode": None}

@@ -53,7 +53,9 @@ class Batch(NamedTuple):
 class HIRO(Agent):
     """Hierarchical reinforcement learning with off-policy correction. The policy's state is [target, steps left]."""
 
-    fixed_options = Agent.fixed_options | FIXED_OPTIONS | {"subgoal_dims", "subgoal_limits", "window", "heading", "direction_only"}
+    fixed_options = (
+        Agent.fixed_options | FIXED_OPTIONS | {"subgoal_dims", "subgoal_limits", "window", "heading", "direction_only"}
+    )
     dims: Tensor
     limits: Tensor
 

@@ -10,7 +10,6 @@ from hrl_lightning.cli.configs import find_config
 from hrl_lightning.errors import ConfigError
 
 
-
 def tidy(args: list[str]) -> tuple[list[str], str | None, Path | None]:
     """The arguments with their configs found; the first config's name; and the checkpoint."""
     joined: list[str] = []

@@ -46,7 +46,9 @@ class Goals:
         if self._swaps_goals and not options.progress_reward and compute_reward is None:
             raise ConfigError("model.goals: relabel and rare need the environment's compute_reward or progress_reward.")
         if len(options.rare_cell) not in (1, spaces.goal_size or 1):
-            raise ConfigError(f"model.goals.rare_cell: give one side, or one for each of {spaces.goal_size} dimensions.")
+            raise ConfigError(
+                f"model.goals.rare_cell: give one side, or one for each of {spaces.goal_size} dimensions."
+            )
         self.options, self._spaces, self._compute_reward, self._rng = options, spaces, compute_reward, rng
         self._visits: dict[tuple[float, ...], int] = {}
         self._positions: dict[tuple[float, ...], list[float]] = {}
