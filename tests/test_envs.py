@@ -104,40 +104,49 @@ def test_the_point_stops_at_walls_and_gets_round_them():
         assert obs["achieved_goal"] == pytest.approx(end, abs=0.11)
 
 
-def shove(env, start, direction, steps):
-    """Drag the ant along at walking pace, and return the block's displacement."""
+def drag(env, *waypoints):
+    """Drag the ant along at walking pace, let things settle, and return the block's displacement."""
     ants = env.unwrapped.bodies
-    ants.qpos[0, :2] = start
-    for _ in range(steps):
-        ants.qvel[0, :2], ants.qpos[0, 3:7] = 3 * np.array(direction), [1, 0, 0, 0]
+    for waypoint in waypoints:
+        for _ in range(250):
+            offset = waypoint - ants.qpos[0, :2]
+            if np.hypot(*offset) < 0.2:
+                break
+            ants.qvel[0, :2], ants.qpos[0, 3:7] = 2 * offset / np.hypot(*offset), [1, 0, 0, 0]
+            env.step(np.zeros(8))
+    for _ in range(30):
         env.step(np.zeros(8))
     return ants.qpos[0, 15:].copy()
+
+
+def succeeds(env):
+    return env.step(np.zeros(8))[4]["is_success"]
 
 
 def test_the_push_block_opens_the_way_from_the_left_and_shuts_it_from_below():
     env = make("AntPush")
     env.reset(seed=0)
-    assert shove(env, (-6, 8), (1, 0), 150) == pytest.approx([8, 0], abs=1)
-    shove(env, (0, 8), (0, 1), 100)
-    assert env.step(np.zeros(8))[4]["is_success"]
+    assert drag(env, (-7, 0), (-7, 8), (3, 8)) == pytest.approx([8, 0], abs=0.6)
+    drag(env, (0, 8), (0, 17))
+    assert succeeds(env)
 
     env.reset(seed=0)
     assert env.unwrapped.bodies.qpos[0, 15:].tolist() == [0, 0]
-    assert shove(env, (0, 2), (0, 1), 200) == pytest.approx([0, 8], abs=1)
-    assert not env.step(np.zeros(8))[4]["is_success"]
+    assert drag(env, (0, 11)) == pytest.approx([0, 8], abs=0.6)
+    drag(env, (0, 17))
+    assert not succeeds(env)
 
 
 def test_the_fall_block_bridges_the_chasm():
     env = make("AntFall")
     env.reset(seed=0)
-    assert shove(env, (0, 10), (0, 1), 60) == pytest.approx([0, 0], abs=0.05)
-    assert env.unwrapped.bodies.qpos[0, 2] < 3
+    assert drag(env, (0, 15)) == pytest.approx([0, 0], abs=0.05)
+    assert env.unwrapped.bodies.qpos[0, 2] < 1.5
 
     env.reset(seed=0)
-    assert shove(env, (8, 2), (0, 1), 300) == pytest.approx([8, -4], abs=0.1)
-    _, y, z = env.unwrapped.bodies.qpos[0, :3]
-    assert y > 21
-    assert z > 4
+    assert drag(env, (8, 0), (8, 11.6), (8, 10)) == pytest.approx([8, -4], abs=0.1)
+    drag(env, (8, 24), (2, 26))
+    assert succeeds(env)
 
 
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])

@@ -99,13 +99,14 @@ def test_null_as_people_and_sweeps_type_it():
         ("--model.total_steps 1.5", "model.total_steps: input should be a valid integer, got 1.5."),
         ("--model.total_steps null", "model.total_steps: input should be a valid integer"),
         ("--model.num_envs 0", "model.num_envs: input should be greater than 0"),
-        ("--model.high.replay_size 1e13", "model.high.replay_size: 10,000,000,000,000 rows need"),
+        ("--model.high.replay_size 1e13", "model.high.replay_size: with 10,000,000,000,000 rows"),
         ("--model.subgoal_dims [7]", "model.subgoal_dims: expected distinct dimensions from 0 to 1"),
         ("--model.subgoal_dims [0,1]", "model.subgoal_limits:"),
         ("--model.heading.quaternion 0", "model.heading"),
         ("--model.goals.rare 0.5", "model.goals:"),
         ("--model.eval_goal [1,2]", "model.eval_goal:"),
         ("--model.init_from nothing.ckpt", "Cannot read the checkpoint nothing.ckpt"),
+        ("--seed_everything -1", "seed_everything: expected 0 to"),
         ("--trainer.precision 64", "trainer.precision:"),
         ("--trainer.strategy ddp_fork", "trainer.strategy:"),
         ("--trainer.max_epoch 3", "trainer.max_epoch: there is no such option"),
@@ -151,7 +152,7 @@ def test_extending_in_place_or_into_another_folder():
         assert same(training_state(f"{folder}/last.ckpt"), training_state("unbroken/last.ckpt"))
         assert (metrics(folder), saved_options(folder)) == (metrics("unbroken"), saved_options("unbroken"))
     runs = {folder: read_checkpoint(f"{folder}/last.ckpt")["run"] for folder in ("run", "fork", "unbroken")}
-    assert runs["run"]["best_score"] == runs["unbroken"]["best_score"]
+    assert same(*(read_checkpoint(f"{folder}/best.ckpt")["state_dict"] for folder in ("run", "unbroken")))
     assert runs["run"]["wandb_id"] != runs["fork"]["wandb_id"]
 
 
@@ -181,6 +182,43 @@ def test_rows_after_the_checkpoint_are_logged_afresh_after_a_kill(algorithm):
     assert fit("run") == 0
     assert same(training_state("run/last.ckpt"), training_state("unbroken/last.ckpt"))
     assert metrics("run") == metrics("unbroken")
+
+
+def test_changed_options_and_the_best_policy_outlive_a_failure(monkeypatch):
+    assert fit("run", config=write_config(env_id="toys:Faulty-v0")) == 0
+    best = read_checkpoint("run/best.ckpt")
+    best[KEY]["scores"]["eval/return"] = 1.0  # Better than any that can come.
+    torch.save(best, "better.ckpt")
+    Path("better.ckpt").replace("run/best.ckpt")
+    monkeypatch.setenv("TOY_FAULT", "120:nan")
+    assert cli("fit", "--ckpt_path=run/last.ckpt", "--model.total_steps=300") == 1
+    assert cli("fit", "--ckpt_path=run/last.ckpt") == 0
+    assert metrics("run")[-1]["env_steps"] == "300"
+    assert read_checkpoint("run/best.ckpt")[KEY]["scores"]["eval/return"] == 1.0
+
+
+def test_an_evaluation_at_the_step_of_a_resume_joins_its_row(monkeypatch):
+    monkeypatch.setenv("TOY_FAULT", "70:SIGTERM")
+    assert fit("run", config=write_config(env_id="toys:Faulty-v0")) == 143
+    assert cli("fit", "--ckpt_path=run/last.ckpt", "--model.total_steps=140") == 0
+    assert [row["env_steps"] for row in metrics("run")] == [str(step) for step in range(20, 141, 20)]
+    assert {"eval/return", "controller/q"} <= metrics("run")[-1].keys()
+
+
+def test_a_checkpoint_copied_among_other_files_leaves_them_alone():
+    assert fit("run", config=write_config()) == 0
+    Path("last.ckpt").write_bytes(Path("run/last.ckpt").read_bytes())
+    Path("config.yaml").write_text("mine: true")
+    assert cli("fit", "--ckpt_path=last.ckpt", "--model.total_steps=300") == 2
+    assert Path("config.yaml").read_text() == "mine: true"
+    Path("config.yaml").unlink()
+    assert cli("fit", "--ckpt_path=last.ckpt", "--model.total_steps=300") == 0
+
+
+def test_replays_must_fit_in_memory_together(monkeypatch, capsys):
+    monkeypatch.setattr("hrl_lightning.data.replay.memory_limit", lambda: 7000)  # They take 6,800 and 2,550 bytes.
+    assert fit("run", config=write_config(HIRO)) == 2
+    assert "model.low.replay_size" in capsys.readouterr().err
 
 
 def test_nan_stops_the_run_and_keeps_a_checkpoint_that_goes_on(monkeypatch, capsys):
@@ -245,6 +283,8 @@ def test_stock_callbacks_and_loggers_work_beside_ours():
     [stock] = Path("run/checkpoints").iterdir()
     assert cli("fit", "--ckpt_path", stock, "--model.total_steps=300") == 0
     assert metrics("run")[-1]["env_steps"] == "200"
+    [fork] = Path("runs").iterdir()
+    assert [row["env_steps"] for row in metrics(fork)] == [str(step) for step in range(20, 301, 20)]
 
 
 def test_a_terminal_gets_a_bar_and_no_prompt():

@@ -92,10 +92,9 @@ def test_stock_callbacks_monitor_evaluations(algorithm, metric):
 
 
 def test_a_run_outlasts_a_thousand_epochs():
-    agent = tiny(TD3)
-    trainer = Trainer(logger=False, enable_checkpointing=False)
-    trainer.fit(agent)
-    assert trainer.max_epochs == -1
+    many = {"total_steps": 1001, "num_envs": 1, "eval_every": 1, "eval_episodes": 1}
+    agent = train(tiny(TD3, env_id="toys:Aim-v0", **many, controller={"warmup_steps": 2000}))
+    assert agent.clock.steps == agent.current_epoch == 1001
 
 
 @pytest.mark.parametrize(

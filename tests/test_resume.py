@@ -15,6 +15,11 @@ ANT = {"env_id": "hrl/AntPush-v0", "env_kwargs": {"max_episode_steps": 23}, "goa
 ENVIRONMENTS = {
     "ant": ANT,
     "wrapped ant": ANT | {"env_wrappers": [{"gymnasium.wrappers.RescaleAction": {"min_action": -1, "max_action": 1}}]},
+    "array views": {
+        "env_id": "hrl/PointMaze-v0",
+        "env_kwargs": {"max_episode_steps": 13},
+        "env_wrappers": ["gymnasium.Wrapper"],
+    },
     "gymnasium's mujoco": {"env_id": "InvertedPendulum-v5"},
     "normalised pendulum": {
         "env_id": "Pendulum-v1",
@@ -111,8 +116,12 @@ def test_a_whole_transfer_and_its_refusals():
     source = train(tiny(HIRO))
     source.trainer.save_checkpoint("source.ckpt", weights_only=True)
     assert same(train(tiny(HIRO, init_from="source.ckpt", total_steps=2), seed=1).state_dict(), source.state_dict())
-    with pytest.raises(ConfigError, match=r"model\.init_from.*'high'"):
+    with pytest.raises(ConfigError, match=r"model\.init_from.*high\.hidden"):
         train(tiny(HIRO, init_from="source.ckpt", high={"hidden": [8]}))
+    with pytest.raises(ConfigError, match=r"model\.init_from.*direction_only"):
+        train(tiny(HIRO, init_from="source.ckpt", init_parts=["low"], direction_only=1))
+    with pytest.raises(ConfigError, match=r"model\.init_from.*spaces"):
+        train(tiny(HIRO, init_from="source.ckpt", env_id="Pendulum-v1"))
     with pytest.raises(ConfigError, match=r"model\.freeze.*'lower'"):
         train(tiny(HIRO, freeze=["lower"]))
     with pytest.raises(ConfigError, match=r"model\.init_parts"):

@@ -100,3 +100,10 @@ def test_logged_returns_are_raw_scores_of_whole_episodes():
 def test_evaluation_does_not_favour_short_episodes():
     agent = train(tiny(TD3, env_id="toys:Counter-v0", total_steps=2, eval_episodes=600))
     assert agent.logger.column("eval/length") == pytest.approx([5.5], abs=0.2)
+    assert agent.logger.column("eval/success") == pytest.approx([0.5], abs=0.06)  # Reported only when true.
+
+
+def test_an_endless_evaluation_is_refused(monkeypatch):
+    monkeypatch.setattr("hrl_lightning.data.evaluation.MAX_LENGTH", 600)
+    with pytest.raises(ValueError, match="max_episode_steps"):
+        train(tiny(TD3, env_id="hrl/PointMaze-v0", env_kwargs={"max_episode_steps": -1}))

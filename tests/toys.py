@@ -1,13 +1,17 @@
 """Tiny environments, each made to show one thing. Their ids are `toys:NAME-v0`."""
 
+import dataclasses
+import enum
 import os
 import random
 import signal
 from collections import deque
 from pathlib import Path
+from typing import NamedTuple
 
 import gymnasium
 import numpy as np
+import torch
 from gymnasium import spaces
 
 
@@ -41,7 +45,13 @@ class Counter(Toy):
     def step(self, action):
         self.time += 1
         over, even = self.time == self.length, self.length % 2 == 0
-        return np.float32([self.tag / 2**20, self.time]), float(self.time), over and even, over and not even, {}
+        return (
+            np.float32([self.tag / 2**20, self.time]),
+            float(self.time),
+            over and even,
+            over and not even,
+            {"is_success": np.True_} if even else {},
+        )
 
 
 class Aim(gymnasium.Env):
@@ -76,18 +86,44 @@ class Line(Toy):
         return np.float32([self.x, action[0]]), -abs(self.x - 3), False, False, {}
 
 
+Stage = enum.Enum("Stage", ["EASY", "HARD"])
+
+
+class Span(NamedTuple):
+    low: float
+    high: float
+
+
+@dataclasses.dataclass(slots=True)
+class Curriculum:
+    stage: Stage = Stage.EASY
+    span: Span = dataclasses.field(default_factory=lambda: Span(0.0, 0.0))
+
+
 class Remembering(Toy):
     """Deterministic, with state that outlives episodes, generators of its own and a part that cannot be copied."""
 
     def __init__(self):
         self.episodes, self.recent, self.tally = 0, deque(maxlen=3), {}
+        self.curriculum, self.drift = Curriculum(), torch.zeros(())
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         if seed is not None:
             self.legacy, self.stdlib = np.random.RandomState(seed), random.Random(seed)
+            self.generator = torch.Generator().manual_seed(seed)
         self.episodes += 1
-        self.simulator = self._simulate(self.np_random.normal() + self.legacy.rand() + self.stdlib.random())
+        if self.episodes == 2:
+            self.curriculum.stage = Stage.HARD
+        self.curriculum.span = Span(self.curriculum.span.high, self.curriculum.span.high + self.curriculum.stage.value)
+        self.drift = self.drift + torch.rand((), generator=self.generator)
+        self.simulator = self._simulate(
+            self.np_random.normal()
+            + self.legacy.rand()
+            + self.stdlib.random()
+            + self.curriculum.span.low / 50
+            + self.drift.item() / 50
+        )
         return np.float32([next(self.simulator), np.sin(self.episodes)]), {}
 
     def _simulate(self, x):

@@ -1,5 +1,6 @@
 """The LightningModule that every algorithm extends."""
 
+import logging
 import math
 from typing import Any, ClassVar
 
@@ -19,12 +20,14 @@ from hrl_lightning.data.clock import Clock
 from hrl_lightning.data.dataset import ExperienceDataset
 from hrl_lightning.data.evaluation import play_episodes
 from hrl_lightning.data.goals import GoalOptions, Goals
-from hrl_lightning.data.replay import Replay
+from hrl_lightning.data.replay import Replay, check_memory
 from hrl_lightning.data.rollout import Rollout, Step
 from hrl_lightning.envs.factory import EnvFactory, Wrappers
 from hrl_lightning.envs.spaces import Spaces
 from hrl_lightning.errors import ConfigError, RunError
 from hrl_lightning.options import PositiveCount, recorded
+
+log = logging.getLogger(__name__)
 
 
 class Agent(LightningModule):
@@ -36,8 +39,13 @@ class Agent(LightningModule):
 
     state_size = 0
     """How many numbers the policy carries from one step of an episode to the next."""
-    fixed_options: ClassVar[set[str]] = {"env_id", "env_kwargs", "env_wrappers", "num_envs", "init_from", "init_parts"}
-    """Options, at any depth, that a resumed run cannot change."""
+    network_options: ClassVar[set[str]] = set()
+    """Options, at any depth, that give the weights their meaning. Neither a resume nor a transfer can change them."""
+    fixed_options: ClassVar[set[str]] = {
+        *("env_id", "env_kwargs", "env_wrappers", "num_envs"),
+        *("replay_size", "init_from", "init_parts"),
+    }
+    """The other options that a resume cannot change."""
 
     options: dict[str, Any]
     spaces: Spaces
@@ -98,6 +106,7 @@ class Agent(LightningModule):
         self.init_from, self.init_parts, self.frozen_parts = init_from, init_parts, freeze or []
         self.descent = Descent(compile and can_compile())
         self.clock = Clock(stride=num_envs)
+        self.scores: dict[str, float] = {}  # Of this process's latest evaluation.
         self._predict_rng = np.random.default_rng(torch.initial_seed())
 
     # What an algorithm writes.
@@ -216,6 +225,9 @@ class Agent(LightningModule):
         envs = self.factory.make_vector(self.num_envs)
         self.rollout = Rollout(envs, spaces, self.state_size, self.goals, self.report.stopwatch)
         self.prepare()
+        check_memory(self.replays(), self.trainer.num_devices)
+        if self.options != self.resolved_options():
+            log.warning("There is no C++ compiler or no Python.h, so updates run eagerly.")
         self.restart_episodes()
         self.save_hyperparameters(self.resolved_options())
         self.train()
@@ -262,7 +274,7 @@ class Agent(LightningModule):
         with self.report.stopwatch("eval"), torch.random.fork_rng(devices=[]):
             scores = self.report.summarise(self.play(seeds[self.global_rank :: self.trainer.world_size]))
         self.train()
-        self.clock.evaluated_at = self.clock.steps
+        self.clock.evaluated_at, self.scores = self.clock.steps, scores
         self.log_dict(scores, prog_bar=True, logger=False, sync_dist=True)
         self._write_row(scores)
         self.trainer.should_stop |= self.finished
@@ -292,6 +304,9 @@ class Agent(LightningModule):
     def resolved_options(self) -> dict[str, Any]:
         return self.options | ({"compile": self.descent.compiles} if "compile" in self.options else {})
 
+    def replays(self) -> list[Replay]:
+        return [part for part in vars(self).values() if isinstance(part, Replay)]
+
     def part(self, name: str, option: str) -> torch.nn.Module:
         parts = dict(self.named_children())
         if name not in parts:
@@ -302,7 +317,8 @@ class Agent(LightningModule):
         if not all(weights.isfinite().all() for weights in self.parameters()):
             raise RunError(f"The weights hold NaN at step {self.clock.steps:,}; earlier checkpoints are kept.")
         about = {"agent": self.class_path(), "spaces": pack(self.spaces.describe()), "env_steps": self.clock.steps}
-        checkpoint[KEY] = provenance() | about
+        scores = self.scores if self.clock.evaluated_at == self.clock.steps else {}
+        checkpoint[KEY] = provenance() | about | {"scores": scores}
         if "optimizer_states" in checkpoint:
             resume.save(self, checkpoint)
 

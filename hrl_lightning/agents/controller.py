@@ -75,10 +75,7 @@ class ControllerOptions:
     fourier_frequency: Positive = 0.2
 
 
-FIXED_OPTIONS = {
-    *("hidden", "replay_size", "observe", "ignore", "standardise"),
-    *("goal_scale", "fourier_pairs", "fourier_frequency"),
-}
+NETWORK_OPTIONS = {"hidden", "observe", "ignore", "standardise", "goal_scale", "fourier_pairs", "fourier_frequency"}
 
 
 class Transition(NamedTuple):

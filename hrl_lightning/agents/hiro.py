@@ -13,7 +13,7 @@ from torch import Tensor
 
 from hrl_lightning.agents.base import Agent
 from hrl_lightning.agents.controller import (
-    FIXED_OPTIONS,
+    NETWORK_OPTIONS,
     Controller,
     ControllerOptions,
     Minibatch,
@@ -53,9 +53,8 @@ class Batch(NamedTuple):
 class HIRO(Agent):
     """Hierarchical reinforcement learning with off-policy correction. The policy's state is [target, steps left]."""
 
-    fixed_options = (
-        Agent.fixed_options | FIXED_OPTIONS | {"subgoal_dims", "subgoal_limits", "window", "heading", "direction_only"}
-    )
+    network_options = NETWORK_OPTIONS | {"subgoal_dims", "heading", "direction_only"}
+    fixed_options = Agent.fixed_options | {"subgoal_limits", "window"}
     dims: Tensor
     limits: Tensor
 

@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import torch
@@ -15,7 +17,8 @@ R = TypeVar("R")
 
 
 def can_compile() -> bool:
-    return shutil.which(os.environ.get("CXX", "g++")) is not None
+    has_headers = Path(sysconfig.get_path("include"), "Python.h").exists()
+    return has_headers and shutil.which(os.environ.get("CXX", "g++")) is not None
 
 
 @contextmanager

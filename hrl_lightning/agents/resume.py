@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import logging
 import tempfile
 from pathlib import Path
@@ -11,7 +12,6 @@ import torch
 from lightning import Trainer
 
 from hrl_lightning.checkpoint import KEY, PARTIAL, pack, unpack, writing
-from hrl_lightning.data.replay import Replay
 from hrl_lightning.errors import ConfigError, RunError
 from hrl_lightning.options import differences
 
@@ -40,18 +40,21 @@ def restore(agent: Agent, checkpoint: dict[str, Any]) -> None:
     for name, part in parts.items():
         part.load_state_dict(state["parts"][name])
     try:
-        rollout.load_state_dict(state["parts"]["rollout"])
+        rollout.load_state_dict(copy.deepcopy(state["parts"]["rollout"]))
     except Exception as error:  # A user's environment may fail in any way when its replay goes astray.
         log.warning(
             f"{agent.factory.env_id} could not be restored ({type(error).__name__}: {error}). New episodes start "
             "here; all else is restored, but the run will differ from an unbroken one."
         )
-        for part in parts.values():
-            if isinstance(part, Replay):
-                part.end_episodes()
+        for replay in agent.replays():
+            replay.end_episodes()
+        rollout.envs.close()
+        rollout.envs = agent.factory.make_vector(agent.num_envs)
         agent.restart_episodes()
     torch.set_rng_state(state["torch_rng"])
     _begin_new_epoch(checkpoint["loops"]["fit_loop"])
+    # Copies, here and above, since a view of the mapped file would keep it on disk after it is replaced.
+    checkpoint["optimizer_states"] = copy.deepcopy(checkpoint["optimizer_states"])
     if changed:
         _adopt_optimizer_settings(agent, checkpoint["optimizer_states"])
 
@@ -92,7 +95,7 @@ def _check_resumable(agent: Agent, checkpoint: dict[str, Any]) -> bool:
         raise ConfigError(f"trainer.devices: this run has {len(saved['ranks'])} rank(s), and resumes only on as many.")
     changes = differences(checkpoint["hyper_parameters"], agent.resolved_options())
     for name, (old, new) in changes.items():
-        if agent.fixed_options & set(name.split(".")):
+        if (agent.fixed_options | agent.network_options) & set(name.split(".")):
             raise ConfigError(
                 f"model.{name} cannot change when a run is resumed: it was {old}, and is now {new}. "
                 "To keep only the weights, start a new run with model.init_from."

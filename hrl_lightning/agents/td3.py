@@ -8,7 +8,7 @@ from torch import Tensor
 
 from hrl_lightning.agents.base import Agent
 from hrl_lightning.agents.controller import (
-    FIXED_OPTIONS,
+    NETWORK_OPTIONS,
     Controller,
     ControllerOptions,
     Minibatch,
@@ -24,7 +24,7 @@ from hrl_lightning.options import PositiveCount
 class TD3(Agent):
     """Twin delayed deep deterministic policy gradients."""
 
-    fixed_options = Agent.fixed_options | FIXED_OPTIONS
+    network_options = NETWORK_OPTIONS
 
     def __init__(
         self,

@@ -76,6 +76,13 @@ class FitCLI(LightningCLI):
         parser.add_lightning_class_args(Trainer, "trainer")
         parser.set_defaults({f"trainer.{name}": value for name, value in self.trainer_defaults.items()})
 
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        super().parse_arguments(parser, args)
+        if not 0 <= self.config.seed_everything < 2**32:
+            raise ConfigError(f"seed_everything: expected 0 to {2**32 - 1}, got {self.config.seed_everything}.")
+        if self.config.ckpt_path and not self.source:
+            raise ConfigError("ckpt_path: give it on the command line, as --ckpt_path FILE, not in a config.")
+
     def instantiate_classes(self) -> None:
         try:
             super().instantiate_classes()
@@ -139,12 +146,17 @@ class FitCLI(LightningCLI):
             if source is None:
                 folder.check_matches(self.resolved)
                 source = folder.last if folder.last.exists() else None
-            elif source != folder.last:
+            elif source == folder.last:
+                folder.check_owns({"seed_everything": self.resolved["seed_everything"]} | self.saved)
+            else:
                 folder.check_unused()
             self.trainer.fit(self.model, ckpt_path=source, weights_only=True)
-        if self.model.finished and not self.trainer.callback_metrics:
-            log.info(f"{folder.path} has finished its {self.model.clock.steps:,} steps. To extend it: ")
-            log.info(f"fit --ckpt_path {source} --model.total_steps MORE")
+        if self.model.finished and not self.model.scores:
+            steps = self.model.clock.steps
+            log.info(
+                f"This run has finished, at step {steps:,}. To extend it: fit --ckpt_path {source} "
+                "--model.total_steps N"
+            )
 
 
 def _saved_config(path: Path) -> dict[str, Any]:

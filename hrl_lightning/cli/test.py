@@ -33,5 +33,6 @@ def main(args: list[str]) -> None:
     print(f"{type(agent).__name__} on {agent.factory.env_id} after {agent.clock.steps:,} steps, {episodes} episodes")
     for name, values in zip(EPISODE_FIELDS, scores.T, strict=True):
         if not np.isnan(values).all():
+            values = np.nan_to_num(values)  # Some tasks report only their successes.
             spread = "" if name == "success" else f"  std {values.std():.2f}  median {np.median(values):.2f}"
             print(f"{name:<9} mean {values.mean():.2f}{spread}")

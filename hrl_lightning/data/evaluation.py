@@ -9,8 +9,10 @@ from hrl_lightning.data.rollout import Policy, Rollout
 from hrl_lightning.data.statistics import EPISODE_FIELDS
 from hrl_lightning.envs.factory import EnvFactory
 from hrl_lightning.envs.spaces import Spaces
+from hrl_lightning.errors import ConfigError
 
 MAX_ENVS = 64
+MAX_LENGTH = 100_000
 
 
 def play_episodes(
@@ -30,10 +32,17 @@ def play_episodes(
         with closing(Rollout(factory.make_vector(len(group)), spaces, state_size)) as rollout:
             rollout.reset(seeds[start : start + MAX_ENVS].tolist(), None if goal is None else {"goal": goal})
             playing = np.ones(len(group), bool)
-            while playing.any():
+            for _ in range(MAX_LENGTH):
                 rollout.begin(policy)
                 if episodes := rollout.finish()[1]:
                     first = playing[episodes.env]
                     group[episodes.env[first]] = episodes.scores[first]
                     playing[episodes.env] = False
+                if not playing.any():
+                    break
+            else:
+                raise ConfigError(
+                    f"model.env_kwargs: an evaluation episode passed {MAX_LENGTH:,} steps. "
+                    "Give the environment a time limit, with max_episode_steps."
+                )
     return scores

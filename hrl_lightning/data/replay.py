@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
-import psutil
 
+from hrl_lightning.data.memory import memory_limit
 from hrl_lightning.errors import ConfigError
 
 Array = TypeVar("Array")
@@ -39,12 +39,8 @@ class Replay:
     ) -> None:
         self.capacity, self.streams = -(-capacity // streams) * streams, streams
         self.added = 0
-        row_bytes, memory = sum(rows[0].nbytes for rows in example.values()), psutil.virtual_memory().total
-        if self.capacity * row_bytes > memory:
-            raise ConfigError(
-                f"model.{option}: {capacity:,} rows need {self.capacity * row_bytes / 1e9:,.1f} GB, and this "
-                f"machine has {memory / 1e9:.1f} GB. Lower it to well under {memory // row_bytes:,}."
-            )
+        self.option, self.nbytes = option, self.capacity * sum(rows[0].nbytes for rows in example.values())
+        check_memory([self])
         self.columns = {name: np.zeros((self.capacity, *rows.shape[1:]), rows.dtype) for name, rows in example.items()}
 
     def __len__(self) -> int:
@@ -97,3 +93,14 @@ class Replay:
         self.added = state["added"]
         for name, column in self.columns.items():
             column[: len(self)] = state["columns"][name]
+
+
+def check_memory(replays: list[Replay], ranks: int = 1) -> None:
+    """Refuse replays that would outgrow memory later: the system hands out their pages only as they fill."""
+    needed, limit = ranks * sum(replay.nbytes for replay in replays), memory_limit()
+    if needed > limit:
+        largest = max(replays, key=lambda replay: replay.nbytes)
+        raise ConfigError(
+            f"model.{largest.option}: with {largest.capacity:,} rows, replay needs {needed / 1e9:,.1f} GB in all, and "
+            f"there are {limit / 1e9:.1f} GB of memory. Lower it to well under {largest.capacity * limit // needed:,}."
+        )

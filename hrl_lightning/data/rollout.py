@@ -112,7 +112,7 @@ class Rollout:
 
     def _score(self, ended: np.ndarray, info: dict[str, Any]) -> Episodes:
         unknown = np.full(len(ended), np.nan)
-        success = info.get("is_success", unknown)
+        success = np.asarray(info.get("is_success", unknown), float)
         distance = self.spaces.goal_distance(self.obs) if self.spaces.goal_size else unknown
         scores = np.stack([self._returns, self._lengths, success, distance], axis=1)
         return Episodes(np.flatnonzero(ended), scores[ended], self.exploring[ended])

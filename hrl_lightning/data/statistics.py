@@ -31,7 +31,8 @@ class EpisodeStatistics(Metric):
         self.counts += torch.from_numpy((~np.isnan(episodes)).sum(0)).to(self.counts)
 
     def compute(self) -> torch.Tensor:
-        return self.totals / self.counts
+        # Some tasks report only their successes, so a field that any episode had is averaged over all of them.
+        return (self.totals / self.counts.max()).where(self.counts > 0, torch.nan)
 
     def drain(self, prefix: str) -> dict[str, float]:
         """The means since the last call, by their logged names."""

@@ -2,6 +2,8 @@
 
 import gymnasium
 
+from hrl_lightning.envs.mazes import EPISODE_STEPS
+
 for _name, _body, _maze in [
     ("AntMaze", "ant", "maze"),
     ("AntPush", "ant", "push"),
@@ -12,6 +14,6 @@ for _name, _body, _maze in [
         f"hrl/{_name}-v0",
         entry_point="hrl_lightning.envs.navigation:NavigationEnv",
         vector_entry_point="hrl_lightning.envs.navigation:NavigationVectorEnv",
-        max_episode_steps=500,
+        max_episode_steps=EPISODE_STEPS,
         kwargs={"body": _body, "maze": _maze},
     )

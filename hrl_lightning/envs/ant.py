@@ -61,7 +61,6 @@ class Ants:
     """`count` ants, each in its own copy of the maze, stepped on threads that release the GIL."""
 
     threaded = True
-    observation_size = POSITIONS + VELOCITIES
     action_limit = np.full(8, TORQUE, np.float32)
 
     def __init__(self, maze: Maze, count: int, threads: int) -> None:

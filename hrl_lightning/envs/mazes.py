@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+EPISODE_STEPS = 500
 CELL = 8.0
 HEIGHT = 4.0
 WALL, FREE, START, BLOCK, CHASM = "#", ".", "S", "B", "~"

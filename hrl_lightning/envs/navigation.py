@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from hrl_lightning.envs.ant import Ants
-from hrl_lightning.envs.mazes import MAZES
+from hrl_lightning.envs.mazes import EPISODE_STEPS, MAZES
 from hrl_lightning.envs.point import Points
 
 SUCCESS_DISTANCE = 5.0
@@ -96,7 +96,7 @@ class NavigationVectorEnv(VectorEnv):
         num_envs: int,
         body: Body,
         maze: str,
-        max_episode_steps: int = 500,
+        max_episode_steps: int | None = None,
         threads: int = 0,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> None:
@@ -104,7 +104,9 @@ class NavigationVectorEnv(VectorEnv):
         self._rngs = [np.random.default_rng() for _ in range(num_envs)]
         self._ended = np.zeros(num_envs, bool)
         self._autoreset = AutoresetMode(autoreset_mode)
-        self.num_envs, self.max_episode_steps = num_envs, max_episode_steps
+        self.num_envs = num_envs
+        # As `gymnasium.make` reads it: None is the task's own limit, and -1 is none.
+        self.max_episode_steps = {None: EPISODE_STEPS, -1: np.inf}.get(max_episode_steps, max_episode_steps or 0)
         self.metadata = {"autoreset_mode": self._autoreset, "threaded": self._episodes.bodies.threaded}
         self.single_observation_space = self._episodes.observation_space
         self.single_action_space = self._episodes.action_space

@@ -11,11 +11,10 @@ class Points:
     """`count` points. An action is a velocity in units a step; a point slides along the walls that it meets."""
 
     threaded = False
-    observation_size = 4
     action_limit = np.ones(2, np.float32)
 
     def __init__(self, maze: Maze, count: int) -> None:
-        self.state = np.zeros((count, self.observation_size))
+        self.state = np.zeros((count, 4))
         self._position, self._velocity = self.state[:, :2], self.state[:, 2:]
         self._walls = maze.cells(WALL)
 

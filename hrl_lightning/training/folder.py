@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import yaml
 from filelock import FileLock, Timeout
@@ -23,6 +23,12 @@ class RunFolder:
         self.path = Path(path).expanduser().resolve()
         self.config, self.metrics = self.path / "config.yaml", self.path / "metrics.csv"
         self.last, self.best = self.path / "last.ckpt", self.path / "best.ckpt"
+
+    @classmethod
+    def holding(cls, checkpoint: Path) -> Self:
+        """The folder of the run that wrote a checkpoint, which a stock callback puts one level down."""
+        folder = cls(checkpoint.parent)
+        return cls(folder.path.parent) if folder.path.name == "checkpoints" and not folder.metrics.exists() else folder
 
     def snapshot(self, steps: int) -> Path:
         return self.path / "snapshots" / f"step-{steps:09d}.ckpt"
@@ -56,14 +62,26 @@ class RunFolder:
         if not (self.config.exists() and self.last.exists()):
             self.check_unused()
         if self.config.exists():
-            saved = yaml.safe_load(self.config.read_text(encoding="utf-8"))
-            saved = saved if isinstance(saved, dict) else {}
-            changes = differences(*({key: each.get(key) for key in EXPERIMENT} for each in (saved, config)))
+            changes = self._changes(config)
             for name, (old, new) in changes.items():
                 raise ConfigError(
                     f"{self.path} holds another run: its {name.replace('init_args.', '')} is {old}, not {new}. Choose "
                     f"another trainer.default_root_dir, or change that run with `fit --ckpt_path {self.last} ...`."
                 )
+
+    def check_owns(self, config: dict[str, Any]) -> None:
+        """Refuse if last.ckpt, of this configuration, has been put among another run's or program's files."""
+        identity = {"seed_everything", "model.class_path", "model.init_args.env_id"}
+        if identity & self._changes(config).keys() if self.config.exists() else self.metrics.exists():
+            raise ConfigError(
+                f"The other files in {self.path} are not this checkpoint's. "
+                "Name a folder to go on in, with trainer.default_root_dir."
+            )
+
+    def _changes(self, config: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
+        saved = yaml.safe_load(self.config.read_text(encoding="utf-8"))
+        saved = saved if isinstance(saved, dict) else {}
+        return differences(*({key: each.get(key) for key in EXPERIMENT} for each in (saved, config)))
 
     def write_config(self, config: dict[str, Any]) -> None:
         with replace(self.config) as file:

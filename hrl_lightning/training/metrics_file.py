@@ -20,12 +20,15 @@ class MetricsFile:
     """Starts from the rows of `history` up to `env_steps`: later ones are about to be logged afresh."""
 
     def __init__(self, path: Path, history: Path, env_steps: int) -> None:
-        self.path = path
-        self._rewrite([row for row in read_rows(history) if float(row["env_steps"]) <= env_steps])
+        self.path, self._resumed_at = path, env_steps
+        self._rewrite([row for row in read_rows(history) if float(row.get("env_steps", "inf")) <= env_steps])
 
     def append(self, row: Mapping[str, Any]) -> None:
-        if not row.keys() <= set(self._columns):
-            self._rewrite([*read_rows(self.path), row])
+        # An evaluation can fall due at the very step of a resume, and then joins that step's row.
+        if row["env_steps"] == self._resumed_at or not row.keys() <= set(self._columns):
+            rows: dict[float, Any] = {float(old["env_steps"]): old for old in read_rows(self.path)}
+            rows[row["env_steps"]] = {**rows.get(row["env_steps"], {}), **row}
+            self._rewrite(list(rows.values()))
             return
         with writing(self.path), self.path.open("a", encoding="utf-8", newline="") as file:
             csv.DictWriter(file, self._columns, lineterminator="\n").writerow(row)

@@ -13,6 +13,7 @@ from lightning import Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
 from hrl_lightning.agents.optimisation import mean_over_ranks
+from hrl_lightning.checkpoint import KEY, read_checkpoint
 from hrl_lightning.options import NonNegative, PositiveCount
 from hrl_lightning.training.folder import RunFolder
 from hrl_lightning.training.logger import RunLogger
@@ -44,6 +45,7 @@ class Run(Checkpoint):
         self.wandb_id = trial[1] if trial else secrets.token_hex(6)
         self.best_score: list[float] = []
         self.stop = StopRequest()
+        self._saved_config: dict[str, Any] | None = None
 
     def on_train_start(self, trainer: Trainer, agent: Any) -> None:
         self.stop.listen()
@@ -52,10 +54,12 @@ class Run(Checkpoint):
         if trainer.is_global_zero:
             self.folder.write_config(self.config)
         self._saved_at = time.monotonic()
-        if not self._continues_own_run(trainer):
-            self._save_last(trainer)
-        history = Path(trainer.ckpt_path or self.folder.last).with_name(self.folder.metrics.name)
-        self.logger.open(self.config, self.wandb_id, history, agent.clock.logged_at)
+        if self._saved_config != self.config:
+            self._save_last(trainer)  # So that a kill loses neither a new run's id nor changed options.
+        if self.folder.best.exists():
+            self.best_score = _rank(read_checkpoint(self.folder.best)[KEY]["scores"])
+        origin = RunFolder.holding(Path(trainer.ckpt_path)) if trainer.ckpt_path else self.folder
+        self.logger.open(self.config, self.wandb_id, origin.metrics, agent.clock.logged_at)
         resumed = f", from step {agent.clock.steps:,}" if trainer.ckpt_path else ""
         log.info(f"Training {type(agent).__name__} on {agent.factory.env_id} in {self.folder.path}{resumed}.")
 
@@ -73,10 +77,8 @@ class Run(Checkpoint):
             self._exit(trainer, clock.steps, signal.Signals(received or signal.SIGTERM))
 
     def on_train_epoch_end(self, trainer: Trainer, agent: Any) -> None:
-        scores = trainer.callback_metrics
-        score = [float(scores[name]) for name in ("eval/success", "eval/return") if name in scores]
-        if score > self.best_score:
-            self.best_score = score
+        if _rank(agent.scores) > self.best_score:
+            self.best_score = _rank(agent.scores)
             trainer.save_checkpoint(self.folder.best, weights_only=True)
 
     def on_train_end(self, trainer: Trainer, agent: Any) -> None:
@@ -97,12 +99,13 @@ class Run(Checkpoint):
         # If another rank failed, Lightning would kill rank 0 before it had closed its logs.
         raise SystemExit(128 + received if trainer.is_global_zero else 0)
 
-    def _continues_own_run(self, trainer: Trainer) -> bool:
-        return trainer.ckpt_path is not None and Path(trainer.ckpt_path) == self.folder.last
-
     def on_save_checkpoint(self, trainer: Trainer, agent: Any, checkpoint: dict[str, Any]) -> None:
-        checkpoint["run"] = {"config": self.config, "wandb_id": self.wandb_id, "best_score": self.best_score}
+        checkpoint["run"] = {"config": self.config, "wandb_id": self.wandb_id}
 
     def on_load_checkpoint(self, trainer: Trainer, agent: Any, checkpoint: dict[str, Any]) -> None:
-        if "run" in checkpoint and self._continues_own_run(trainer):
-            self.wandb_id, self.best_score = checkpoint["run"]["wandb_id"], checkpoint["run"]["best_score"]
+        if "run" in checkpoint and Path(str(trainer.ckpt_path)) == self.folder.last:
+            self.wandb_id, self._saved_config = checkpoint["run"]["wandb_id"], checkpoint["run"]["config"]
+
+
+def _rank(scores: dict[str, float]) -> list[float]:
+    return [scores[name] for name in ("eval/success", "eval/return") if name in scores]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from hrl_lightning.errors import ConfigError
 from hrl_lightning.options import Positive
 
 log = logging.getLogger(__name__)
@@ -78,8 +79,12 @@ def open_run(options: WandbOptions, folder: Path, run_id: str, config: dict[str,
         except wandb.Error as error:
             reason = f"since the server did not take the run ({str(error).partition('.')[0]})"
             wandb.teardown()
+    try:
+        run = start(online=False)
+    except (wandb.Error, ValueError) as error:
+        raise ConfigError(f"wandb: {error}") from error
     log.info(f"W&B logs offline, {reason}. To upload later: wandb sync {folder / 'wandb'}/offline-run-*")
-    return start(online=False)
+    return run
 
 
 def requeue_trial(run: Any) -> None:
