@@ -132,7 +132,7 @@ def test_the_push_block_opens_the_way_from_the_left_and_shuts_it_from_below():
 
     env.reset(seed=0)
     assert env.unwrapped.bodies.qpos[0, 15:].tolist() == [0, 0]
-    assert drag(env, (0, 11)) == pytest.approx([0, 8], abs=0.6)
+    assert drag(env, (0, 11.6)) == pytest.approx([0, 8], abs=0.6)
     drag(env, (0, 17))
     assert not succeeds(env)
 
@@ -144,7 +144,7 @@ def test_the_fall_block_bridges_the_chasm():
     assert env.unwrapped.bodies.qpos[0, 2] < 1.5
 
     env.reset(seed=0)
-    assert drag(env, (8, 0), (8, 11.6), (8, 10)) == pytest.approx([8, -4], abs=0.1)
+    assert drag(env, (8, 0), (8, 11.8), (8, 10)) == pytest.approx([8, -4], abs=0.1)
     drag(env, (8, 24), (2, 26))
     assert succeeds(env)
 

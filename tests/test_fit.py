@@ -76,6 +76,15 @@ def test_step_counts_as_people_type_them(typed):
     assert (saved_options("à b")["total_steps"], saved_options("à b")["eval_every"]) == (100, 100)
 
 
+@pytest.mark.parametrize(
+    ("text", "message"), [("", "holds no options"), ("model:\n\tx: 1", "line 2"), ("ckpt_path: a", "command line")]
+)
+def test_a_bad_config_file_is_named(text, message, capsys):
+    Path("bad.yaml").write_text(text)
+    assert fit("run", "--config=bad.yaml", config=write_config()) == 2
+    assert message in capsys.readouterr().err
+
+
 def test_null_as_people_and_sweeps_type_it():
     write_config(env_id="Pendulum-v1", env_kwargs={"g": 9.0, "render_mode": "rgb_array"}, controller={"observe": [0]})
     assert (

@@ -6,12 +6,12 @@ from typing import Any, NoReturn
 
 from lightning.pytorch.cli import LightningArgumentParser
 
-from hrl_lightning.cli.configs import find_config
+from hrl_lightning.cli.configs import find_config, read_config
 from hrl_lightning.errors import ConfigError
 
 
 def tidy(args: list[str]) -> tuple[list[str], str | None, Path | None]:
-    """The arguments with their configs found; the first config's name; and the checkpoint."""
+    """The arguments with their configs read; the first config's name; and the checkpoint."""
     joined: list[str] = []
     for arg in args:
         if joined and joined[-1] in ("--config", "-c", "--ckpt_path"):
@@ -24,7 +24,7 @@ def tidy(args: list[str]) -> tuple[list[str], str | None, Path | None]:
         if equals and option in ("--config", "-c"):
             path = find_config(value)
             names.append(path.resolve().parent.name if path.name == "config.yaml" else path.stem)
-            arg = f"--config={path}"
+            arg = f"--config={read_config(path)}"
         elif equals and option == "--ckpt_path":
             checkpoint = Path(value).expanduser().resolve()
         tidied.append(arg)

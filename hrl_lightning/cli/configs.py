@@ -3,6 +3,8 @@
 import difflib
 from pathlib import Path
 
+import yaml
+
 from hrl_lightning.errors import ConfigError
 
 _PACKAGE = Path(__file__).parents[1]
@@ -19,3 +21,16 @@ def find_config(name: str) -> Path:
     close = difflib.get_close_matches(path.stem, shipped, n=1)
     hint = f"Did you mean {close[0]}?" if close else f"The shipped ones are {', '.join(sorted(shipped))}."
     raise ConfigError(f"config: there is no file or shipped config {name!r}. {hint}")
+
+
+def read_config(path: Path) -> str:
+    """The text of a config, checked here so that an error can name the file."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        is_mapping = isinstance(yaml.safe_load(text), dict)
+    except (OSError, UnicodeError, yaml.YAMLError) as error:
+        reason = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
+        raise ConfigError(f"config: cannot read {path} as YAML in UTF-8: {reason}") from error
+    if not is_mapping:
+        raise ConfigError(f"config: {path} holds no options. Start from a file in configs/.")
+    return text
