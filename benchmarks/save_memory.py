@@ -13,7 +13,7 @@ from typing import Any
 
 from lightning import Callback
 
-from hrl_lightning.cli.fit import FitCLI
+from hrl_lightning.cli import fit
 
 
 def peak_gb() -> float:
@@ -39,11 +39,8 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=12_000_000)
     args = ["--config=hiro_antmaze", "--wandb.mode=disabled", "--model.total_steps=1", "--model.eval_episodes=1"]
     with tempfile.TemporaryDirectory() as folder:
-        cli = FitCLI(
-            [*args, f"--model.low.replay_size={parser.parse_args().rows}", f"--trainer.default_root_dir={folder}"]
-        )
-        cli.trainer.callbacks.insert(0, FillAndSave())  # type: ignore[attr-defined]
-        cli.fit()
+        args += [f"--model.low.replay_size={parser.parse_args().rows}", f"--trainer.default_root_dir={folder}"]
+        fit.main([*args, "--trainer.enable_progress_bar=false", "--trainer.callbacks+=__main__.FillAndSave"])
 
 
 if __name__ == "__main__":
