@@ -9,7 +9,7 @@ import numpy as np
 from hrl_lightning.data.replay import Replay, Segment
 from hrl_lightning.envs.spaces import Spaces
 from hrl_lightning.errors import ConfigError
-from hrl_lightning.options import Fraction, Positive
+from hrl_lightning.options import Count, Fraction, NonNegative, Positive
 
 RewardFunction = Callable[[np.ndarray, np.ndarray, Any], np.ndarray]
 
@@ -23,12 +23,16 @@ class GoalOptions:
         relabel: The share of each batch that is given the goal of some other stored step.
         rare: The share of training episodes that pursue a rarely reached position instead of the task's goal.
         rare_cell: The sides of the cells in which visits are counted: one for all goal dimensions, or one each.
+        rare_power: A cell is drawn by 1 / visits to this power.
+        rare_draw_visits: The visits that a cell is charged when drawn. This retires cells where nothing can stay.
     """
 
     progress_reward: bool = False
     relabel: Fraction = 0.0
     rare: Fraction = 0.0
     rare_cell: list[Positive] = field(default_factory=lambda: [2.0])
+    rare_power: NonNegative = 1.0
+    rare_draw_visits: Count = 0
 
 
 class Goals:
@@ -63,11 +67,13 @@ class Goals:
                 self._positions[cell] = position
 
     def propose(self) -> list[float] | None:
-        """A new episode's exploration goal, or None for the task's: a reached position, by 1 / its cell's visits."""
+        """A new episode's exploration goal, or None for the task's: the latest position in a rarely visited cell."""
         if not self._visits or self._rng.random() >= self.options.rare:
             return None
-        weights = 1 / np.fromiter(self._visits.values(), float)
-        return list(self._positions.values())[self._rng.choice(len(weights), p=weights / weights.sum())]
+        weights = 1 / np.fromiter(self._visits.values(), float) ** self.options.rare_power
+        cell = list(self._visits)[self._rng.choice(len(weights), p=weights / weights.sum())]
+        self._visits[cell] += self.options.rare_draw_visits
+        return self._positions[cell]
 
     def rewrite(self, segment: Segment[np.ndarray], replay: Replay) -> Segment[np.ndarray]:
         """Relabel part of a freshly sampled segment with goals from `replay`, and give it the reward to learn from."""
