@@ -1,10 +1,10 @@
-# TD3 on Pendulum, in a few seconds.
+# TD3 on Pendulum, in about half a minute.
 model:
   class_path: hrl_lightning.agents.TD3
   init_args:
     env_id: Pendulum-v1
     num_envs: 4
-    total_steps: 20_000
+    total_steps: 30_000
     eval_every: 10_000
     eval_episodes: 300
     log_every: 2_000
@@ -13,7 +13,7 @@ model:
       hidden: [64, 64]
       actor_lr: 2.0e-3
       critic_lr: 2.0e-3
-      gamma: 0.98
+      gamma: 0.985
       tau: 0.02
       batch_size: 128
       replay_size: 100_000

@@ -62,13 +62,20 @@ def test_relabelled_rows_get_a_stored_goal_and_its_reward(progress, kept, relabe
     np.testing.assert_allclose(segment.reward, [relabelled, kept], rtol=1e-6)
 
 
-def test_rare_goals_are_reached_positions_weighted_against_visits():
-    goals = point_goals(rare=0.5)
+@pytest.mark.parametrize(("power", "rarer"), [(1, 9 / 10), (2, 81 / 82)])
+def test_rare_goals_are_reached_positions_weighted_against_visits(power, rarer):
+    goals = point_goals(rare=0.5, rare_power=power)
     assert goals.propose() is None
     goals.visit(rows([(0.5, 0.5)] * 9 + [(7, 7)], (0, 0)))
     proposals = [goals.propose() for _ in range(4000)]
     shares = [proposals.count(goal) / 4000 for goal in (None, [7, 7], [0.5, 0.5])]
-    assert shares == pytest.approx([0.5, 0.45, 0.05], abs=0.02)
+    assert shares == pytest.approx([0.5, rarer / 2, (1 - rarer) / 2], abs=0.02)
+
+
+def test_a_cell_that_is_drawn_and_never_reached_again_is_retired():
+    goals = point_goals(rare=1.0, rare_power=50, rare_draw_visits=100)
+    goals.visit(rows([(0.5, 0.5)] * 250 + [(7, 7)], (0, 0)))
+    assert [goals.propose() for _ in range(4)] == [[7, 7]] * 3 + [[0.5, 0.5]]
 
 
 def test_exploring_episodes_pursue_reached_positions_and_are_logged_apart():
