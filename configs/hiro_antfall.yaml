@@ -4,7 +4,7 @@ model:
   init_args:
     env_id: hrl/AntFall-v0
     num_envs: 32
-    total_steps: 1_000_000
+    total_steps: 1_200_000
     eval_every: 200_000
     eval_episodes: 50
     log_every: 16_000
@@ -22,12 +22,19 @@ model:
     subgoal_jitter: 1.5
     direction_only: 0.3
     heading: {quaternion: 3, vectors: [15]}  # The torso's orientation and its x, y velocity.
-    posture: {dims: [4, 5], limit: 0.35, penalty: 0.12}  # Its tilt.
+    posture:
+      dims: [4, 5]  # Its tilt.
+      limit: 0.35
+      penalty: 0.12
+      height: {dim: 2, wanted: 4.7, span: 0.3, penalty: 0.06}  # The platform is 4 high.
+      fallen: 0.7
+      fall_penalty: 9  # Both penalties for ever: (0.12 + 0.06) / (1 - gamma).
     low:
       hidden: [256, 256]
       actor_lr: 3.0e-4
       gamma: 0.98
       tau: 0.03
+      averaging: 0.00125
       replay_size: 300_000
       warmup_steps: 8_000
       update_every: 16
@@ -40,28 +47,32 @@ model:
       standardise: true
       goal_scale: 0.5
 
-    # Learning the way.
+    # Learning the way, past a block that it cannot see.
     goals:
       progress_reward: true
+      bound_values: true
       relabel: 1.0
-      rare: 0.7
+      rare: 0.75
       rare_cell: [2, 2, 3]  # Tall enough to hold a gait, and low enough to tell the bridge from the chasm's floor.
       rare_power: 2
       rare_draw_visits: 100  # Or it would keep aiming for mid-air.
-    wander: {probability: 0.04, at_goal: 0.75, windows: 5}
+    wander: {probability: 0.02, at_goal: 0.75, windows: 5}
+    trail_steps: 50
+    trace: {windows: 8, decay: 0.9}
     high:
       hidden: [128, 128]
-      gamma: 0.96
+      gamma: 0.97
       tau: 0.05
+      averaging: 0.005
       batch_size: 128
       replay_size: 100_000
       warmup_steps: 16_000
       update_every: 64
       exploration_noise: 0.2
-      random_actions: 0.05
+      random_actions: 0.02
       target_noise: 0.1
       target_noise_clip: 0.3
       saturation_penalty: 0.01
-      observe: []  # Only its position and the goal.
+      observe: []  # Only its position, its trail and the goal.
       goal_scale: 10
       fourier_pairs: 16

@@ -14,6 +14,11 @@ def n_step_return(rewards: Tensor, valid: Tensor, terminated: Tensor, gamma: flo
     return (rewards * valid * discounts).sum(1), gamma ** valid.sum(1) * ~terminated
 
 
+def traced_errors(errors: Tensor, decay: float) -> Tensor:
+    """Σ_k (γλ)^k δ_k over the TD errors that follow a step, k from 1. errors: [B, n]; decay is γλ."""
+    return (errors * decay ** torch.arange(1, errors.shape[1] + 1, device=errors.device)).sum(1)
+
+
 def clipped_double_q_target(reward: Tensor, discount: Tensor, next_values: Tensor) -> Tensor:
     """y = r + γ min_i Q'_i(s', a') (Fujimoto et al. 2018, eq. 10). reward, discount: [B]; next_values: [critics, B]."""
     return reward + discount * next_values.amin(0)

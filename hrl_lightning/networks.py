@@ -38,7 +38,7 @@ class _Linears(nn.Module):
 
 
 class Encoder(nn.Module):
-    """Turns rows of [state, achieved goal, goal] into a network's inputs.
+    """Turns rows of [state, achieved goal, goal, extra] into a network's inputs.
 
     It keeps the state's `visible` dimensions, divides both goals by `goal_scale`, and appends random Fourier
     features (Rahimi and Recht 2007) of the achieved goal, which let a small network tell the sides of a wall apart.
@@ -58,15 +58,18 @@ class Encoder(nn.Module):
         goal_scale: float,
         fourier_pairs: int,
         fourier_frequency: float,
+        extra: int = 0,
     ) -> None:
         super().__init__()
         state, achieved, goal = sizes
-        columns = [*visible, *range(state, sum(sizes))]
+        columns = [*visible, *range(state, sum(sizes) + extra)]
         self.visible, self.achieved = len(visible), slice(state, state + achieved)
+        self.goal = slice(state + achieved, sum(sizes))
         self.size = len(columns) + 2 * fourier_pairs
         self.register_buffer("columns", torch.tensor(columns, dtype=torch.long))
         self.register_buffer("mean", torch.zeros(len(columns)))
-        self.register_buffer("deviation", torch.tensor([1.0] * len(visible) + [goal_scale] * (achieved + goal)))
+        scales = [1.0] * len(visible) + [goal_scale] * (achieved + goal) + [1.0] * extra
+        self.register_buffer("deviation", torch.tensor(scales))
         self.register_buffer("limit", torch.full((len(columns),), math.inf))
         self.register_buffer("frequencies", fourier_frequency * torch.randn(achieved, fourier_pairs))
 

@@ -29,7 +29,7 @@ def test_sampling_is_uniform_over_the_rows_that_remain():
     replay = Replay(4, {"x": np.zeros(1, int)})
     replay.add({"x": np.arange(3)})
     replay.add({"x": np.arange(3, 6)})
-    counts = np.bincount(replay.sample(8000, np.random.default_rng(0))["x"])
+    counts = np.bincount(replay.take("x", replay.draw(8000, np.random.default_rng(0))))
     assert counts == pytest.approx([0, 0, 2000, 2000, 2000, 2000], rel=0.06)
 
 
@@ -60,6 +60,16 @@ def test_relabelled_rows_get_a_stored_goal_and_its_reward(progress, kept, relabe
     segment = point_goals(relabel=0.5, progress_reward=progress).rewrite(segment, replay)
     assert segment.obs[:, -2:].tolist() == segment.next_obs[:, 1, -2:].tolist() == [[3, 0], [0, 0]]
     np.testing.assert_allclose(segment.reward, [relabelled, kept], rtol=1e-6)
+
+
+def test_the_rows_of_a_chain_share_their_new_goal():
+    replay = Replay(50, {"obs": rows([(0, 0)], (0, 0))})
+    replay.add({"obs": np.concatenate([rows([(0, 0)], (x, 1)) for x in range(50)])})
+    obs = rows([(0, 0)] * 12, (-1, -1))
+    segment = Segment(obs, None, None, np.zeros((12, 1)), obs[:, None].copy(), None, None)
+    goals = point_goals(relabel=0.5).rewrite(segment, replay, chain=3).obs[:, -2].reshape(4, 3)
+    assert (goals == goals[:, :1]).all()
+    assert goals[0, 0] != goals[1, 0] >= 0 > goals[2, 0]
 
 
 @pytest.mark.parametrize(("power", "rarer"), [(1, 9 / 10), (2, 81 / 82)])

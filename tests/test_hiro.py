@@ -1,5 +1,7 @@
 """HIRO's equations, and the mistakes that its public implementations make."""
 
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -38,6 +40,8 @@ class Seeker(torch.nn.Module):
     def forward(self, obs, rng=None):
         return (obs[:, 2:] / 4).tanh()
 
+    policy = forward
+
 
 def test_a_subgoal_is_chosen_from_the_current_state_and_carried_by_h():
     agent = built()
@@ -52,7 +56,7 @@ def test_a_subgoal_is_chosen_from_the_current_state_and_carried_by_h():
 
 def test_windows_cover_every_step_once_and_never_cross_an_episode():
     agent = train(tiny(HIRO, env_id="toys:Counter-v0", num_envs=3, subgoal_dims=[1], **KEEP_ALL))
-    steps = Segment(**{name: rows[: len(agent.windows)] for name, rows in agent.windows.columns.items()})
+    steps = agent.windows.chains(np.arange(len(agent.windows)), 1)
     assert (steps.obs[:, 1] % 4 == 0).all()  # A reset drops the last episode's subgoal.
     assert (steps.next_obs[:, :, 0] == steps.obs[:, None, 0]).all()
     assert (steps.next_obs[:, -1, 1] == steps.obs[:, 1] + steps.valid.sum(1)).all()
@@ -60,6 +64,57 @@ def test_windows_cover_every_step_once_and_never_cross_an_episode():
     unfinished = (4 - agent.rollout.state[:, -1]) % 4
     assert steps.valid.sum() + unfinished.sum() == agent.clock.steps
     assert steps.terminated.sum() == agent.replay.columns["terminated"].sum()
+
+
+@pytest.mark.parametrize("capacity", [4, 31, 1000])
+def test_a_chain_runs_to_the_end_of_its_episode_and_no_further(capacity):
+    counter = {"env_id": "toys:Counter-v0", "subgoal_dims": [1], "window": 2, "high": {"replay_size": capacity}}
+    windows = train(tiny(HIRO, num_envs=3, **counter)).windows
+    rows = np.arange(windows.added - len(windows), windows.added)
+    stored, chains = windows.take("obs", rows), windows.chains(rows, 5)
+    for (tag, time), obs, valid in zip(
+        stored, chains.obs.reshape(-1, 5, 2), chains.valid.reshape(-1, 5, 2), strict=True
+    ):
+        assert obs[valid.any(1)].tolist() == stored[(stored[:, 0] == tag) & (stored[:, 1] >= time)].tolist()
+
+
+def test_the_high_level_learns_from_the_trail_that_it_acted_on():
+    agent = train(tiny(HIRO, num_envs=1, trail_steps=4, wander={"probability": 0.3}, **KEEP_ALL))
+    xs = agent.replay.columns["obs"][20:40, 0]  # The second episode.
+    means = list(itertools.accumulate(xs, lambda mean, x: 0.75 * mean + 0.25 * x))
+    trails = pytest.approx(((xs - means) / 2)[::4], abs=1e-5)
+    transition = agent.window_transition(Segment(*map(tensor, agent.windows.chains(np.array([5]), 5))))
+    assert transition.obs[:, -1].numpy() == trails
+    torch.testing.assert_close(transition.next_obs[:-1], transition.obs[1:])
+
+    seen, state = [], None
+    agent.high.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0][0, -1].item()))
+    for x in xs:
+        _, state = agent.predict(np.float32([x, 0]), state)
+    assert np.array(seen) == trails
+
+
+def test_a_trace_adds_the_decayed_errors_of_later_windows():
+    high = {"gamma": 0.5, "hidden": [], "reward_scale": 2}
+    agent = built(high=high, correction={"enabled": False}, trace={"windows": 3, "decay": 0.5})
+    critics = agent.high.target_critics.layers[0]
+    critics.weight.data, critics.bias.data = tensor([[[2.0], [0.0], [0.0]]] * 2), torch.zeros(2, 1, 1)  # Q = x, scaled.
+    windows = [segment([0.0, 4.0], 1.0, [1.0]), segment([4.0, 6.0], 5.0, [5.0])]
+    windows += [segment([6.0, 8.0], 7.0, [22.0], terminated=True), segment([6.0, 8.0], 7.0, [22.0], valid=[False])]
+    transition, _ = agent.high_transition(Segment(*map(torch.cat, zip(*windows, strict=True))), torch.zeros(1, 8, 1))
+    # The errors are 5 + 0.5 × 6 - 4 and 22 - 6, and γλ is 0.25.
+    assert transition.reward.tolist() == [1 + 4 / 4 + 16 / 16]
+    assert (transition.next_obs.tolist(), transition.discount.tolist()) == ([[4, 0]], [0.5])
+
+
+def test_a_fallen_episode_is_given_up_as_its_window_ends_and_is_logged_apart():
+    posture = {"dims": [1], "fallen": 24}  # Counter's second dimension is its step, so it falls at step 5.
+    agent = train(tiny(HIRO, env_id="toys:Counter-v0", window=3, posture=posture, **KEEP_ALL))
+    steps = {name: rows[:200] for name, rows in agent.replay.columns.items()}
+    assert steps["terminated"][steps["next_obs"][:, 1] == 6].all()
+    assert steps["next_obs"][:, 1].max() == 6
+    assert set(agent.logger.column("abandoned/length")) == {6}
+    assert max(agent.logger.column("train/length")) <= 6 < max(agent.play(np.arange(20))[:, 1])
 
 
 @pytest.mark.parametrize("wander", [0.0, 0.5])

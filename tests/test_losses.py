@@ -4,7 +4,9 @@ from torch import tensor
 
 from hrl_lightning import losses
 from hrl_lightning.agents.heading import Heading
-from hrl_lightning.agents.posture import Posture
+from hrl_lightning.agents.posture import Height, Posture
+from hrl_lightning.agents.trail import Trail
+from hrl_lightning.data.replay import Segment
 from hrl_lightning.networks import Encoder
 
 
@@ -31,9 +33,35 @@ def test_td_loss(huber, expected):
     assert losses.td_loss(tensor([[0.5, 4.0], [0.0, -1.0]]), tensor([0.0, 1.0]), huber) == expected
 
 
-def test_posture_cost():
-    obs = tensor([[9.0, 0.5, 0.5], [9.0, 0.5, 0.0]])
-    assert Posture(dims=[1, 2], limit=0.4, penalty=2.0).cost(obs).tolist() == [2.0, 2 * 0.625**2]
+def test_traced_errors():
+    assert losses.traced_errors(tensor([[4.0, -4.0, 16.0]]), decay=0.5).tolist() == [2 - 1 + 2]
+
+
+def steps_ending_in(rows, terminated=False):
+    return Segment(None, None, None, None, tensor([rows]), torch.ones(1, len(rows), dtype=bool), tensor([terminated]))
+
+
+def test_tilt_cost():
+    steps = steps_ending_in([[9.0, 0.5, 0.5], [9.0, 0.5, 0.0]])
+    assert Posture(dims=[1, 2], limit=0.4, penalty=2.0).cost(steps).tolist() == [[2.0, 2 * 0.625**2]]
+
+
+def test_height_cost():
+    posture = Posture(height=Height(dim=1, wanted=4.0, span=2.0, penalty=6.0))
+    assert posture.cost(steps_ending_in([[0.0, z] for z in (5.0, 4.0, 3.5, -9.0)])).tolist() == [[0, 0, 1.5, 6]]
+
+
+@pytest.mark.parametrize(("tilt", "terminated", "cost"), [(1.0, True, 9), (1.0, False, 0), (0.5, True, 0)])
+def test_a_fall_is_charged_once_and_only_when_it_ends_the_episode(tilt, terminated, cost):
+    steps = steps_ending_in([[1.0], [tilt]], terminated)
+    assert Posture(dims=[0], fallen=0.7, fall_penalty=9).cost(steps).tolist() == [[0, cost]]
+
+
+def test_the_trail_starts_at_the_first_position_and_skips_padding():
+    trail = Trail(steps=4)
+    mean = trail.follow(torch.zeros(1, 1), tensor([[8.0]]))
+    assert (mean.item(), trail.follow(mean, tensor([[12.0]])).item()) == (8, 9)
+    assert trail.follow_all(mean, tensor([[[12.0], [1.0], [99.0]]]), tensor([[True, True, False]])).item() == 7
 
 
 def test_heading_shows_a_body_that_faces_y_as_facing_x():

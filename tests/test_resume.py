@@ -28,7 +28,10 @@ ENVIRONMENTS = {
     },
     "state across episodes": {"env_id": "toys:Remembering-v0"},
 }
-ADDITIONS = {HIRO: {"wander": {"probability": 0.3}, "subgoal_jitter": 0.5, "low": {"standardise": True}}}
+ADDITIONS = {
+    HIRO: {"wander": {"probability": 0.3}, "subgoal_jitter": 0.5, "low": {"standardise": True, "averaging": 0.1}}
+    | {"trail_steps": 5, "trace": {"windows": 2}, "posture": {"dims": [1], "fallen": 0.9, "fall_penalty": 1}}
+}
 IN_WARM_UP, MID_EPISODE, BEFORE_AN_EVALUATION, AFTER_THE_WRAP = STOPS = (14, 74, 100, 254)
 
 

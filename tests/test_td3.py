@@ -90,6 +90,24 @@ def test_targets_move_by_tau():
         torch.testing.assert_close(getattr(after, f"target_{name}").layers[0].weight, 0.75 * old + 0.25 * new)
 
 
+def test_evaluation_acts_on_the_average_actor_and_training_on_the_latest():
+    learner = {"warmup_steps": 10, "update_every": 2, "policy_delay": 1, "averaging": 0.25, "exploration_noise": 0}
+    learner |= {"hidden": [], "actor_lr": 0.1}
+    before, after = (train(tiny(TD3, total_steps=steps, controller=learner)) for steps in (10, 12))
+    old, new = (agent.controller.actor.layers[0].bias.item() for agent in (before, after))
+    assert after.predict(np.zeros(2), deterministic=True)[0] == pytest.approx([np.tanh(0.75 * old + 0.25 * new)])
+    assert after.predict(np.zeros(2))[0] == pytest.approx([np.tanh(new)])
+
+
+@pytest.mark.parametrize(("value", "bounded"), [(-3.0, 0.0), (7.0, 7.0), (30.0, 10.0)])
+def test_bounded_values_lie_between_zero_and_the_scaled_distance(value, bounded):
+    controller = Controller("c", ControllerOptions(hidden=[], reward_scale=2), (0, 2, 2), np.ones(1), bounded=True)
+    controller.target_critics.layers[0].weight.data.zero_()
+    controller.target_critics.layers[0].bias.data.fill_(value)
+    batch = Transition(None, None, torch.ones(1), torch.tensor([0.5]), torch.tensor([[1.0, 1.0, 4.0, 5.0]]))
+    assert controller.target(batch, torch.zeros(1, 1)).item() == 2 + 0.5 * bounded
+
+
 def test_logged_returns_are_raw_scores_of_whole_episodes():
     shaped = {"controller": {"reward_scale": 0.1}}
     agent = train(tiny(TD3, env_id="toys:Constant-v0", log_every=4, **shaped))

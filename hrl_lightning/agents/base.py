@@ -173,6 +173,10 @@ class Agent(LightningModule):
         """The policy that gathers experience."""
         return self.act(obs, state, self.rng)
 
+    def gives_up(self, obs: np.ndarray, state: np.ndarray) -> np.ndarray:
+        """Which training episodes to end as terminated, after a step, because they have nothing more to teach."""
+        return np.zeros(len(obs), bool)
+
     def predict(
         self,
         observation: Any,
@@ -260,7 +264,7 @@ class Agent(LightningModule):
         with self.report.stopwatch("update"), matmul_precision(self.fast_matmul):
             self.learn(batch)
         # The step that ran meanwhile ends here, so that any hook may save a checkpoint.
-        step, episodes = self.rollout.finish()
+        step, episodes = self.rollout.finish(self.gives_up)
         self.clock.steps += self.clock.stride
         self.record(step)
         self.report.add_episodes(episodes)
@@ -321,6 +325,10 @@ class Agent(LightningModule):
         checkpoint[KEY] = provenance() | about | {"scores": scores}
         if "optimizer_states" in checkpoint:
             resume.save(self, checkpoint)
+        else:
+            # A policy alone has no use for the targets' lag, and tensors that are shared are written once.
+            weights = checkpoint["state_dict"]
+            weights.update({name: weights.get(name.replace("target_", ""), own) for name, own in weights.items()})
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         check_format(checkpoint)

@@ -3,10 +3,11 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from hrl_lightning import losses
@@ -28,6 +29,7 @@ class ControllerOptions:
         critic_lr: Adam's learning rate for the critics.
         gamma: The discount.
         tau: How far the targets move towards the networks at each actor update.
+        averaging: The same for the copy of the actor that acts without noise, as in evaluation. 1 is no averaging.
         batch_size: Rows in a minibatch, on each rank.
         replay_size: Transitions kept, on each rank.
         warmup_steps: Steps of uniformly random actions before learning starts.
@@ -54,6 +56,7 @@ class ControllerOptions:
     critic_lr: Positive = 1e-3
     gamma: Fraction = 0.99
     tau: Fraction = 0.005
+    averaging: Annotated[Fraction, Field(gt=0)] = 1.0
     batch_size: PositiveCount = 256
     replay_size: PositiveCount = 1_000_000
     warmup_steps: Count = 10_000
@@ -107,41 +110,58 @@ class Controller(nn.Module):
     Args:
         name: The option that holds its settings, and the prefix of its metrics.
         action_radius: The half-range of each action dimension, in its own units.
+        extra: How many further inputs end each row.
+        bounded: Bootstrap only from values between 0 and the distance to the goal.
     """
 
     warm: Tensor
     noise_unit: Tensor
 
     def __init__(
-        self, name: str, options: ControllerOptions, sizes: tuple[int, int, int], action_radius: np.ndarray
+        self,
+        name: str,
+        options: ControllerOptions,
+        sizes: tuple[int, int, int],
+        action_radius: np.ndarray,
+        *,
+        extra: int = 0,
+        bounded: bool = False,
     ) -> None:
         super().__init__()
-        self.name, self.options, self.action_size = name, options, action_radius.size
+        self.name, self.options, self.action_size, self.bounded = name, options, action_radius.size, bounded
         observed = list(range(sizes[0])) if options.observe is None else options.observe
         check_dims(observed, sizes[0], f"{name}.observe")
         check_dims(options.ignore, sizes[0], f"{name}.ignore")
         if options.fourier_pairs and not sizes[1]:
             raise ConfigError(f"model.{name}.fourier_pairs: this controller sees no achieved goal. Set it to 0.")
         visible = [dim for dim in observed if dim not in options.ignore]
-        self.encoder = Encoder(sizes, visible, options.goal_scale, options.fourier_pairs, options.fourier_frequency)
+        self.encoder = Encoder(
+            sizes, visible, options.goal_scale, options.fourier_pairs, options.fourier_frequency, extra
+        )
         if not self.encoder.size:
             raise ConfigError(f"model.{name}.observe: the networks would see nothing. Name some state dimensions.")
         self.actor = MLPs(1, [self.encoder.size, *options.hidden, self.action_size])
         self.critics = MLPs(2, [self.encoder.size + self.action_size, *options.hidden, 1])
+        self.average_actor = copy.deepcopy(self.actor).requires_grad_(False)
         self.target_actor = copy.deepcopy(self.actor).requires_grad_(False)
         self.target_critics = copy.deepcopy(self.critics).requires_grad_(False)
         self._online: list[Tensor] = [*self.actor.parameters(), *self.critics.parameters()]
         self._targets: list[Tensor] = [*self.target_actor.parameters(), *self.target_critics.parameters()]
+        self._averages: list[Tensor] = [*self.average_actor.parameters()]
         radius = torch.tensor(action_radius, dtype=torch.float32).flatten()
         unit = 1 / radius.clamp(min=1e-12) if options.raw_noise else torch.ones_like(radius)
         self.register_buffer("noise_unit", unit, persistent=False)
         self.register_buffer("warm", torch.tensor(False))
 
+    def policy(self, obs: Tensor) -> Tensor:
+        """The actions of the actor that is learning."""
+        return self.actor(self.encoder(obs))[0].tanh()
+
     def forward(self, obs: Tensor, rng: np.random.Generator | None = None) -> Tensor:
         """Actions within ±1. Given `rng` they explore: uniformly during the warm-up, then with Gaussian noise."""
-        action = self.actor(self.encoder(obs))[0].tanh()
         if rng is None:
-            return action
+            return self.average_actor(self.encoder(obs))[0].tanh()
+        action = self.policy(obs)
         noise = action.new_tensor(rng.standard_normal(action.shape, np.float32))
         action = action.addcmul(noise, self.noise_unit, value=self.options.exploration_noise).clamp(-1, 1)
         if share := self.options.random_actions if self.warm else 1.0:
@@ -149,19 +169,29 @@ class Controller(nn.Module):
             action = action.new_tensor(rng.uniform(-1, 1, action.shape)).where(chosen, action)
         return action
 
+    @torch.no_grad()
+    def target(self, batch: Transition, noise: Tensor) -> Tensor:
+        options, next_inputs = self.options, self.encoder(batch.next_obs)
+        next_action = losses.smoothed_action(
+            self.target_actor(next_inputs)[0].tanh(),
+            noise * (options.target_noise * self.noise_unit),
+            options.target_noise_clip * self.noise_unit,
+        )
+        next_values = self.target_critics(torch.cat([next_inputs, next_action], 1))[..., 0]
+        if self.bounded:
+            distance = (batch.next_obs[:, self.encoder.achieved] - batch.next_obs[:, self.encoder.goal]).norm(dim=1)
+            next_values = next_values.clamp(min=0).minimum(options.reward_scale * distance)
+        return losses.clipped_double_q_target(options.reward_scale * batch.reward, batch.discount, next_values)
+
+    def td_errors(self, batch: Transition) -> Tensor:
+        """How much better each step went than the target critics expect, in the reward's own units."""
+        expected = self.target_critics(torch.cat([self.encoder(batch.obs), batch.action], 1))[..., 0].mean(0)
+        return (self.target(batch, torch.zeros_like(batch.action)) - expected) / self.options.reward_scale
+
     def critic_loss(self, batch: Transition, noise: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-        options = self.options
-        with torch.no_grad():
-            next_inputs = self.encoder(batch.next_obs)
-            next_action = losses.smoothed_action(
-                self.target_actor(next_inputs)[0].tanh(),
-                noise * (options.target_noise * self.noise_unit),
-                options.target_noise_clip * self.noise_unit,
-            )
-            next_values = self.target_critics(torch.cat([next_inputs, next_action], 1))[..., 0]
-            target = losses.clipped_double_q_target(options.reward_scale * batch.reward, batch.discount, next_values)
+        target = self.target(batch, noise)
         values = self.critics(torch.cat([self.encoder(batch.obs), batch.action], 1))[..., 0]
-        loss = losses.td_loss(values, target, options.huber)
+        loss = losses.td_loss(values, target, self.options.huber)
         value = values.detach()
         return loss, {"critic_loss": loss, "td_error": (value - target).abs().mean(), "q": value.mean()}
 
@@ -181,6 +211,7 @@ class Controller(nn.Module):
             agent.descend(actor_optimizer, self.actor_loss, transition.obs, prefix=f"{self.name}/")
             with torch.no_grad():
                 torch._foreach_lerp_(self._targets, self._online, self.options.tau)
+                torch._foreach_lerp_(self._averages, self._online[: len(self._averages)], self.options.averaging)
 
     def make_optimizers(self) -> list[torch.optim.Optimizer]:
         rates = {self.critics: self.options.critic_lr, self.actor: self.options.actor_lr}
@@ -204,5 +235,5 @@ class Controller(nn.Module):
         return agent.clock.due(self.options.update_every, start) if learns else range(0)
 
     def minibatch(self, agent: Agent, number: int, segment: Segment[np.ndarray]) -> Minibatch:
-        noise = agent.rng.standard_normal((len(segment.obs), self.action_size), np.float32)
+        noise = agent.rng.standard_normal((self.options.batch_size, self.action_size), np.float32)
         return Minibatch(number, Segment(*map(agent.tensor, segment)), agent.tensor(noise))

@@ -22,12 +22,14 @@ from hrl_lightning.agents.controller import (
 )
 from hrl_lightning.agents.heading import Heading
 from hrl_lightning.agents.posture import Posture
+from hrl_lightning.agents.trail import Trail
 from hrl_lightning.agents.wander import Wander, WanderOptions
-from hrl_lightning.data.replay import Replay, Segment
+from hrl_lightning.data.replay import Segment
 from hrl_lightning.data.rollout import Step
+from hrl_lightning.data.windows import Windows
 from hrl_lightning.errors import ConfigError
-from hrl_lightning.losses import n_step_return
-from hrl_lightning.options import Count, NonNegative, Positive, PositiveCount
+from hrl_lightning.losses import n_step_return, traced_errors
+from hrl_lightning.options import Count, Fraction, NonNegative, Positive, PositiveCount
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,15 +47,33 @@ class Correction:
     stride: PositiveCount = 1
 
 
+@dataclass(frozen=True, kw_only=True)
+class Trace:
+    """Q(λ) for the high level (Harutyunyan et al. 2016, arXiv 1602.04951): a subgoal answers for later surprises.
+
+    A one-step target cannot blame a subgoal for harm that shows only later, as it does if part of the state is unseen.
+
+    Args:
+        windows: How many later windows' TD errors are added to a target.
+        decay: λ.
+    """
+
+    windows: Count = 0
+    decay: Fraction = 0.9
+
+
 class Batch(NamedTuple):
     low: list[Minibatch]
-    high: list[tuple[Minibatch, Tensor]]  # With standard normal draws for the correction's candidates.
+    high: list[tuple[Minibatch, Tensor]]  # Chains of windows, and normal draws for the correction's candidates.
 
 
 class HIRO(Agent):
-    """Hierarchical reinforcement learning with off-policy correction. The policy's state is [target, steps left]."""
+    """Hierarchical reinforcement learning with off-policy correction.
 
-    network_options = NETWORK_OPTIONS | {"subgoal_dims", "heading", "direction_only"}
+    The policy's state is [target, the trail's mean if there is a trail, steps left].
+    """
+
+    network_options = NETWORK_OPTIONS | {"subgoal_dims", "heading", "direction_only", "trail_steps"}
     fixed_options = Agent.fixed_options | {"subgoal_limits", "window"}
     dims: Tensor
     limits: Tensor
@@ -73,6 +93,8 @@ class HIRO(Agent):
         posture: Posture = Posture(),
         heading: Heading = Heading(),
         wander: WanderOptions = WanderOptions(),
+        trail_steps: Count = 0,
+        trace: Trace = Trace(),
         **kwargs: Any,
     ) -> None:
         """
@@ -90,6 +112,8 @@ class HIRO(Agent):
             posture: A penalty on the low level for leaving a posture.
             heading: Shows the low level its state, and the subgoal's first two dimensions, in the body's own frame.
             wander: When the high level holds a random direction in training.
+            trail_steps: Unless 0, the high level sees its position less a running mean over about this many steps.
+            trace: Adds the TD errors of later windows to the high level's targets.
         """
         super().__init__(**kwargs)
         if not subgoal_dims or len(subgoal_limits) != len(subgoal_dims):
@@ -100,18 +124,24 @@ class HIRO(Agent):
         self.low_options, self.high_options, self.correction = low, high, correction
         self.n_step, self.intrinsic_progress, self.subgoal_jitter = n_step, intrinsic_progress, subgoal_jitter
         self.posture, self.heading, self.wander_options = posture, heading, wander
-        self.direction_only = direction_only
-        self.state_size = len(subgoal_dims) + 1
+        self.direction_only, self.trail, self.trace = direction_only, Trail(trail_steps), trace
+        self.target_columns, self.trail_columns = slice(len(subgoal_dims)), slice(len(subgoal_dims), -1)
+        self.trail_size = len(subgoal_dims) if trail_steps else 0
+        self.state_size = len(subgoal_dims) + self.trail_size + 1
 
     def build(self) -> None:
         state, goal = self.spaces.state_size, self.spaces.goal_size
         check_dims(self.subgoal_dims, state + goal, "subgoal_dims")
         check_dims(self.posture.dims, state, "posture.dims")
+        check_dims([self.posture.height.dim], state, "posture.height.dim")
         check_dims(self.heading.dims, state, "heading")
         if self.heading.dims and len(self.subgoal_dims) < 2:
             raise ConfigError("model.heading: model.subgoal_dims must start with the x and y dimensions.")
         self.low = Controller("low", self.low_options, (state, 0, len(self.subgoal_dims)), self.spaces.action_radius)
-        self.high = Controller("high", self.high_options, (state, goal, goal), self.subgoal_limits)
+        sizes, bounded = (state, goal, goal), self.goal_options.bound_values
+        self.high = Controller(
+            "high", self.high_options, sizes, self.subgoal_limits, extra=self.trail_size, bounded=bounded
+        )
         self.register_buffer("limits", torch.tensor(self.subgoal_limits), persistent=False)
         self.register_buffer("dims", torch.tensor(self.subgoal_dims), persistent=False)
 
@@ -132,13 +162,17 @@ class HIRO(Agent):
             subgoal = subgoal / (subgoal.norm(dim=-1, keepdim=True) + self.direction_only)
         return self.heading.turn(torch.cat([obs[..., :size], subgoal], -1), subgoal=size)
 
+    def high_obs(self, obs: Tensor, mean: Tensor) -> Tensor:
+        return self.trail.append(obs, self.position(obs), mean, self.limits)
+
     def forward(self, obs: Tensor, state: Tensor, rng: np.random.Generator | None = None) -> tuple[Tensor, Tensor]:
-        target, steps_left = state[:, :-1], state[:, -1:]
+        target, steps_left, position = state[:, self.target_columns], state[:, -1:], self.position(obs)
+        mean = self.trail.follow(state[:, self.trail_columns], position)
         choosing = steps_left == 0
         if choosing.any():
-            target = torch.where(choosing, self.position(obs) + self.limits * self.high(obs, rng), target)
+            target = torch.where(choosing, position + self.limits * self.high(self.high_obs(obs, mean), rng), target)
             steps_left = torch.where(choosing, self.window, steps_left)
-        return self.low(self.low_obs(obs, target), rng), torch.cat([target, steps_left - 1], 1)
+        return self.low(self.low_obs(obs, target), rng), torch.cat([target, mean, steps_left - 1], 1)
 
     def explore(self, obs: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         choosing = state[:, -1] == 0
@@ -146,8 +180,11 @@ class HIRO(Agent):
             distance = np.where(self.rollout.exploring, self.spaces.goal_distance(obs), np.inf)
             wandering, state = self.wander.advance(choosing, distance), state.copy()
             targets = obs[:, self.subgoal_dims] + self.subgoal_limits * self.wander.directions
-            state[wandering, :-1], state[wandering, -1] = targets[wandering], self.window
+            state[wandering, self.target_columns], state[wandering, -1] = targets[wandering], self.window
         return super().explore(obs, state)
+
+    def gives_up(self, obs: np.ndarray, state: np.ndarray) -> np.ndarray:
+        return self.posture.has_fallen(obs) & (state[:, -1] == 0)  # At a window's end, so that windows stay in step.
 
     def intrinsic_reward(self, before: Tensor, after: Tensor, target: Tensor) -> Tensor:
         """-‖s + g - s'‖ (equation 3), or how much of that distance the step closed."""
@@ -158,8 +195,8 @@ class HIRO(Agent):
 
     def prepare(self) -> None:
         self.replay = self.make_replay(self.low_options.replay_size, "low.replay_size")
-        example = self.replay.segments(np.zeros(1, int), self.window)._asdict()
-        self.windows = Replay(self.high_options.replay_size, example, option="high.replay_size")
+        example = self.replay.segments(np.zeros(1, int), self.window)
+        self.windows = Windows(self.high_options.replay_size, example, self.num_envs, "high.replay_size")
         self.wander = Wander(self.wander_options, self.num_envs, len(self.subgoal_dims), self.rng)
 
     def record(self, step: Step) -> None:
@@ -169,28 +206,29 @@ class HIRO(Agent):
         if closing.size:
             first = self.replay.added - self.num_envs * (self.window - steps_left[closing]) + closing
             windows = self.replay.segments(first, self.window)
-            self.windows.add(windows._asdict())
+            self.windows.append(windows, closing, step.ended[closing])
             self.wander.windows_left[step.ended] = 0
             rewards = self.intrinsic_rewards(Segment(*map(self.tensor, windows)))
             self.track("train/intrinsic_reward", rewards[self.tensor(windows.valid)].mean())
 
     def intrinsic_rewards(self, steps: Segment[Tensor]) -> Tensor:
         """[B, n], all against the target that the first step had."""
-        return self.intrinsic_reward(steps_before(steps), steps.next_obs, steps.state[:, None, :-1])
+        return self.intrinsic_reward(steps_before(steps), steps.next_obs, steps.state[:, None, self.target_columns])
 
     def sample(self) -> Batch:
         batch = Batch([], [])
         for number in self.low.due(self, view=lambda obs: self.low_obs(obs, self.position(obs))):
             steps = self.replay.segments(self.replay.draw(self.low_options.batch_size, self.rng), self.n_step)
             if self.subgoal_jitter:
-                targets = steps.state[::2, :-1]
+                targets = steps.state[::2, self.target_columns]
                 targets += self.subgoal_jitter * self.rng.standard_normal(targets.shape, np.float32)
             batch.low.append(self.low.minibatch(self, number, steps))
         for number in self.high.due(self, vector_steps=self.window):
-            size = self.high_options.batch_size
-            windows = self.goals.rewrite(Segment(**self.windows.sample(size, self.rng)), self.replay)
+            size, length = self.high_options.batch_size, 1 + self.trace.windows
+            chains = self.windows.chains(self.windows.draw(size, self.rng), length)
+            chains = self.goals.rewrite(chains, self.replay, length)
             draws = self.rng.standard_normal((size, self.correction.samples, len(self.subgoal_dims)), np.float32)
-            batch.high.append((self.high.minibatch(self, number, windows), self.tensor(draws)))
+            batch.high.append((self.high.minibatch(self, number, chains), self.tensor(draws)))
         return batch
 
     # Learning.
@@ -207,21 +245,36 @@ class HIRO(Agent):
 
     def low_transition(self, steps: Segment[Tensor]) -> Transition:
         """The next subgoal is always h's, even where the high level went on to choose another."""
-        target = steps.state[:, :-1]
-        rewards = self.intrinsic_rewards(steps) - self.posture.cost(steps.next_obs)
+        target = steps.state[:, self.target_columns]
+        rewards = self.intrinsic_rewards(steps) - self.posture.cost(steps)
         reward, discount = n_step_return(rewards, steps.valid, steps.terminated, self.low_options.gamma)
         obs, next_obs = self.low_obs(steps.obs, target), self.low_obs(steps.next_obs[:, -1], target)
         return Transition(obs, steps.action[:, 0], reward, discount, next_obs)
 
-    @torch.no_grad()
-    def high_transition(self, windows: Segment[Tensor], draws: Tensor) -> tuple[Transition, Tensor]:
-        """A window as one step, paid its undiscounted rewards; and the share of subgoals that were replaced."""
-        stored = windows.state[:, :-1] - self.position(windows.obs)
-        subgoal = self.correct(windows, stored, draws) if self.correction.enabled else stored
+    def window_transition(self, windows: Segment[Tensor]) -> Transition:
+        """A window as one step, paid its undiscounted rewards."""
+        subgoal = windows.state[:, self.target_columns] - self.position(windows.obs)
         reward = (windows.reward * windows.valid).sum(1)
         discount = self.high_options.gamma * ~windows.terminated
-        transition = Transition(windows.obs, subgoal / self.limits, reward, discount, windows.next_obs[:, -1])
-        return transition, (subgoal != stored).any(1).float().mean()
+        mean = windows.state[:, self.trail_columns]
+        next_mean = self.trail.follow_all(mean, self.position(windows.next_obs), windows.valid)
+        obs, next_obs = self.high_obs(windows.obs, mean), self.high_obs(windows.next_obs[:, -1], next_mean)
+        return Transition(obs, subgoal / self.limits, reward, discount, next_obs)
+
+    @torch.no_grad()
+    def high_transition(self, chains: Segment[Tensor], draws: Tensor) -> tuple[Transition, Tensor]:
+        """Each chain's first window, with its subgoal corrected; and the share of subgoals that were replaced."""
+        length = 1 + self.trace.windows
+        windows = Segment(*(column[::length] for column in chains))
+        transition = self.window_transition(windows)
+        if self.trace.windows:
+            later = Segment(*(column.unflatten(0, (-1, length))[:, 1:].flatten(0, 1) for column in chains))
+            errors = self.high.td_errors(self.window_transition(later)) * later.valid[:, 0]
+            surprise = traced_errors(errors.view(-1, length - 1), self.high_options.gamma * self.trace.decay)
+            transition = transition._replace(reward=transition.reward + surprise)
+        stored = windows.state[:, self.target_columns] - self.position(windows.obs)
+        subgoal = self.correct(windows, stored, draws) if self.correction.enabled else stored
+        return transition._replace(action=subgoal / self.limits), (subgoal != stored).any(1).float().mean()
 
     def correct(self, windows: Segment[Tensor], stored: Tensor, draws: Tensor) -> Tensor:
         """The candidate subgoal under which today's low level is likeliest to act as it did (equation 5)."""
@@ -233,7 +286,7 @@ class HIRO(Agent):
         compared = slice(None, None, self.correction.stride)
         states = steps_before(windows)[:, None, compared].expand(-1, candidates.shape[1], -1, -1)
         obs = self.low_obs(states, (start + candidates)[:, :, None])  # [B, candidates, steps, size]
-        actions = self.low(obs.flatten(0, 2)).unflatten(0, obs.shape[:3])
+        actions = self.low.policy(obs.flatten(0, 2)).unflatten(0, obs.shape[:3])
         errors = (actions - windows.action[:, None, compared]).square().sum(3) * windows.valid[:, None, compared]
         return candidates.take_along_dim(errors.sum(2).argmin(1)[:, None, None], 1)[:, 0]
 

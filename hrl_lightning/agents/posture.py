@@ -1,29 +1,67 @@
-"""A penalty for leaving a posture, stated in the config so that no algorithm knows about bodies."""
+"""What it costs to leave a posture, stated in the config so that no algorithm knows about bodies."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
+import numpy as np
 from torch import Tensor
 
+from hrl_lightning.data.replay import Segment
 from hrl_lightning.options import Count, NonNegative, Positive
 
 
 @dataclass(frozen=True, kw_only=True)
+class Height:
+    """Charges a step for ending low: nothing at `wanted`, and the whole penalty from `span` below it.
+
+    Args:
+        dim: The state dimension of the body's height.
+        wanted: The height from which a step is free.
+        span: The distance over which the cost rises.
+        penalty: The most that a step costs, before `reward_scale`.
+    """
+
+    dim: Count = 0
+    wanted: float = 0.0
+    span: Positive = 1.0
+    penalty: NonNegative = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
 class Posture:
-    """Charges a step penalty × min(t / limit, 1)², where t is the sum of squares over `dims` that it ends with.
+    """Charges a step penalty × min(tilt / limit, 1)², where the tilt is the sum of squares over `dims` at its end.
 
     The square leaves a gait's usual sway all but free, yet warns well before a fall.
 
     Args:
         dims: State dimensions, such as a quaternion's x and y.
-        limit: The sum of squares at which the whole penalty is due.
-        penalty: The most that a step costs, before `reward_scale`.
+        limit: The tilt at which the whole penalty is due.
+        penalty: The most that a step's tilt costs, before `reward_scale`.
+        height: A cost for walking low.
+        fallen: The tilt past which a training episode is given up as terminated; null for never.
+        fall_penalty: What that costs. It must outweigh the costs that the end of an episode saves.
     """
 
     dims: list[Count] = field(default_factory=list)
     limit: Positive = 1.0
     penalty: NonNegative = 0.0
+    height: Height = Height()
+    fallen: Positive | None = None
+    fall_penalty: NonNegative = 0.0
 
-    def cost(self, obs: Tensor) -> Tensor | float:
-        if not self.penalty:
-            return 0.0
-        return self.penalty * (obs[..., self.dims].square().sum(-1) / self.limit).clamp(max=1).square()
+    def _tilt(self, obs: Any) -> Any:
+        return (obs[..., self.dims] ** 2).sum(-1)
+
+    def has_fallen(self, obs: np.ndarray) -> np.ndarray:
+        return self._tilt(obs) > self.fallen if self.fallen else np.zeros(len(obs), bool)
+
+    def cost(self, steps: Segment[Tensor]) -> Tensor:
+        """[B, n]."""
+        tilt, height = self._tilt(steps.next_obs), self.height
+        cost = self.penalty * (tilt / self.limit).clamp(max=1).square()
+        if height.penalty:
+            cost = cost + height.penalty * ((height.wanted - steps.next_obs[..., height.dim]) / height.span).clamp(0, 1)
+        if self.fallen:
+            last = steps.valid.cumsum(1) == steps.valid.sum(1, keepdim=True)
+            cost = cost + self.fall_penalty * (last & steps.terminated[:, None] & (tilt > self.fallen))
+        return cost

@@ -14,18 +14,19 @@ class Report:
 
     def __init__(self, device: torch.device) -> None:
         self.averages, self.stopwatch = Averages(), Stopwatch()
-        self._episodes = {kind: EpisodeStatistics().to(device) for kind in ("train", "explore")}
+        self._episodes = {kind: EpisodeStatistics().to(device) for kind in ("train", "explore", "abandoned")}
         self._evaluation = EpisodeStatistics().to(device)
         self._last_row = (0, 0.0)
 
     def add_episodes(self, episodes: Episodes | None) -> None:
         if episodes is None:
             return
-        self._episodes["train"].update(episodes.scores[~episodes.explored])
-        if episodes.explored.any():
-            scores = episodes.scores[episodes.explored]
-            scores[:, [0, 2]] = np.nan  # The task's return and success are about a goal that was not pursued.
-            self._episodes["explore"].update(scores)
+        kinds = np.select([episodes.abandoned, episodes.explored], ["abandoned", "explore"], "train")
+        for kind in set(kinds):
+            scores = episodes.scores[kinds == kind]
+            if kind != "train":
+                scores[:, [0, 2]] = np.nan  # The task's return and success are about whole episodes on its own goal.
+            self._episodes[kind].update(scores)
 
     def summarise(self, scores: np.ndarray) -> dict[str, float]:
         """An evaluation's metrics, over all ranks."""

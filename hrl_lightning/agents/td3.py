@@ -45,11 +45,17 @@ class TD3(Agent):
     def build(self) -> None:
         spaces = self.spaces
         check_dims(self.posture.dims, spaces.state_size, "posture.dims")
-        sizes = (spaces.state_size, spaces.goal_size, spaces.goal_size)
-        self.controller = Controller("controller", self.controller_options, sizes, spaces.action_radius)
+        check_dims([self.posture.height.dim], spaces.state_size, "posture.height.dim")
+        sizes, bounded = (spaces.state_size, spaces.goal_size, spaces.goal_size), self.goal_options.bound_values
+        self.controller = Controller(
+            "controller", self.controller_options, sizes, spaces.action_radius, bounded=bounded
+        )
 
     def forward(self, obs: Tensor, state: Tensor, rng: np.random.Generator | None = None) -> tuple[Tensor, Tensor]:
         return self.controller(obs, rng), state
+
+    def gives_up(self, obs: np.ndarray, state: np.ndarray) -> np.ndarray:
+        return self.posture.has_fallen(obs)
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         return self.controller.make_optimizers()
@@ -70,6 +76,6 @@ class TD3(Agent):
             self.controller.update(self, optimizers, self.transition(minibatch.segment), minibatch)
 
     def transition(self, steps: Segment[Tensor]) -> Transition:
-        rewards = steps.reward - self.posture.cost(steps.next_obs)
+        rewards = steps.reward - self.posture.cost(steps)
         reward, discount = n_step_return(rewards, steps.valid, steps.terminated, self.controller_options.gamma)
         return Transition(steps.obs, steps.action[:, 0], reward, discount, steps.next_obs[:, -1])

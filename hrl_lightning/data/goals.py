@@ -20,6 +20,7 @@ class GoalOptions:
 
     Args:
         progress_reward: Learn from the distance to the goal before a step minus the distance after it.
+        bound_values: Bootstrap only from values between 0, which standing still earns, and the distance to the goal.
         relabel: The share of each batch that is given the goal of some other stored step.
         rare: The share of training episodes that pursue a rarely reached position instead of the task's goal.
         rare_cell: The sides of the cells in which visits are counted: one for all goal dimensions, or one each.
@@ -28,6 +29,7 @@ class GoalOptions:
     """
 
     progress_reward: bool = False
+    bound_values: bool = False
     relabel: Fraction = 0.0
     rare: Fraction = 0.0
     rare_cell: list[Positive] = field(default_factory=lambda: [2.0])
@@ -49,6 +51,8 @@ class Goals:
             )
         if self._swaps_goals and not options.progress_reward and compute_reward is None:
             raise ConfigError("model.goals: relabel and rare need the environment's compute_reward or progress_reward.")
+        if options.bound_values and not options.progress_reward:
+            raise ConfigError("model.goals.bound_values: its bounds hold only with progress_reward. Set it to false.")
         if len(options.rare_cell) not in (1, spaces.goal_size or 1):
             raise ConfigError(
                 f"model.goals.rare_cell: give one side, or one for each of {spaces.goal_size} dimensions."
@@ -75,12 +79,15 @@ class Goals:
         self._visits[cell] += self.options.rare_draw_visits
         return self._positions[cell]
 
-    def rewrite(self, segment: Segment[np.ndarray], replay: Replay) -> Segment[np.ndarray]:
-        """Relabel part of a freshly sampled segment with goals from `replay`, and give it the reward to learn from."""
+    def rewrite(self, segment: Segment[np.ndarray], replay: Replay, chain: int = 1) -> Segment[np.ndarray]:
+        """Relabel part of a freshly sampled segment with goals from `replay`, and give it the reward to learn from.
+
+        Each `chain` successive rows come from one episode, and get one goal.
+        """
         achieved, desired = self._spaces.achieved, self._spaces.desired
-        if count := round(self.options.relabel * len(segment.obs)):
-            goals = replay.take("obs", replay.draw(count, self._rng))[:, desired]
-            segment.obs[:count, desired], segment.next_obs[:count, :, desired] = goals, goals[:, None]
+        if count := round(self.options.relabel * len(segment.obs) / chain):
+            goals = replay.take("obs", replay.draw(count, self._rng))[:, desired].repeat(chain, 0)
+            segment.obs[: len(goals), desired], segment.next_obs[: len(goals), :, desired] = goals, goals[:, None]
         if self.options.progress_reward:
             before = self._spaces.goal_distance(segment.obs)[:, None]
             return segment._replace(reward=-np.diff(self._spaces.goal_distance(segment.next_obs), prepend=before))

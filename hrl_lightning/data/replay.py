@@ -9,7 +9,6 @@ from hrl_lightning.data.memory import memory_limit
 from hrl_lightning.errors import ConfigError
 
 Array = TypeVar("Array")
-Columns = dict[str, np.ndarray]
 
 
 class Segment(NamedTuple, Generic[Array]):
@@ -59,10 +58,6 @@ class Replay:
 
     def take(self, name: str, rows: np.ndarray) -> np.ndarray:
         return self.columns[name].take(rows % self.capacity, axis=0)
-
-    def sample(self, count: int, rng: np.random.Generator) -> Columns:
-        rows = self.draw(count, rng)
-        return {name: self.take(name, rows) for name in self.columns}
 
     def segments(self, first: np.ndarray, length: int) -> Segment[np.ndarray]:
         """In a replay of steps, those from the rows `first` on, cut at an episode's end and at the newest step."""

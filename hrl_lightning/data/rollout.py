@@ -34,6 +34,7 @@ class Episodes(NamedTuple):
     env: np.ndarray
     scores: np.ndarray  # [count, EPISODE_FIELDS]
     explored: np.ndarray  # Whether each pursued an exploration goal.
+    abandoned: np.ndarray  # Whether the agent gave each up before the environment ended it.
 
 
 class Rollout:
@@ -83,7 +84,10 @@ class Rollout:
         step = partial(self._step_envs, actions)
         self._outcome: Callable[[], Any] = self._thread.submit(step).result if self._thread else step
 
-    def finish(self) -> tuple[Step, Episodes | None]:
+    def finish(
+        self, gives_up: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+    ) -> tuple[Step, Episodes | None]:
+        """Wait for the step. Given the new observations and the policy's state, `gives_up` may end more episodes."""
         raw_obs, reward, terminated, truncated, info = self._outcome()
         next_obs, ended = self.spaces.encode(raw_obs), terminated | truncated
         if not (np.isfinite(next_obs).all() and np.isfinite(reward).all()):
@@ -94,12 +98,14 @@ class Rollout:
         if self.goals:
             self.goals.visit(next_obs)
             np.copyto(next_obs[:, self.spaces.desired], self._own_goals, where=self.exploring[:, None])
-        step = Step(self.obs, self.state, self._action, reward.astype(np.float32), next_obs, terminated.copy(), ended)
+        abandoned = ~ended & (gives_up(next_obs, self.state) if gives_up else False)
+        terminated, ended = terminated | abandoned, ended | abandoned
+        step = Step(self.obs, self.state, self._action, reward.astype(np.float32), next_obs, terminated, ended)
         self.obs = next_obs
         if not ended.any():
             return step, None
 
-        episodes = self._score(ended, info)
+        episodes = self._score(ended, abandoned, info)
         with self.stopwatch("env"):
             first_obs = self.spaces.encode(self.envs.reset(options={"reset_mask": ended})[0])
         self.obs = np.where(ended[:, None], first_obs, next_obs)
@@ -110,12 +116,12 @@ class Rollout:
         with self.stopwatch("env"):
             return self.envs.step(actions)
 
-    def _score(self, ended: np.ndarray, info: dict[str, Any]) -> Episodes:
+    def _score(self, ended: np.ndarray, abandoned: np.ndarray, info: dict[str, Any]) -> Episodes:
         unknown = np.full(len(ended), np.nan)
         success = np.asarray(info.get("is_success", unknown), float)
         distance = self.spaces.goal_distance(self.obs) if self.spaces.goal_size else unknown
         scores = np.stack([self._returns, self._lengths, success, distance], axis=1)
-        return Episodes(np.flatnonzero(ended), scores[ended], self.exploring[ended])
+        return Episodes(np.flatnonzero(ended), scores[ended], self.exploring[ended], abandoned[ended])
 
     def _start_episodes(self, starting: np.ndarray) -> None:
         self.state = np.where(starting[:, None], 0, self.state)
