@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 import torch
-from helpers import tiny, train
+from helpers import same, tiny, train
 from torch import tensor
 
 from hrl_lightning.agents import HIRO
@@ -105,6 +105,15 @@ def test_a_trace_adds_the_decayed_errors_of_later_windows():
     # The errors are 5 + 0.5 × 6 - 4 and 22 - 6, and γλ is 0.25.
     assert transition.reward.tolist() == [1 + 4 / 4 + 16 / 16]
     assert (transition.next_obs.tolist(), transition.discount.tolist()) == ([[4, 0]], [0.5])
+
+
+def test_the_low_level_stops_learning_and_exploring_after_its_steps():
+    early, late = (train(tiny(HIRO, low_steps=100, total_steps=steps, **KEEP_ALL)) for steps in (100, 200))
+    assert same(early.low.state_dict(), late.low.state_dict())
+    assert not same(early.high.state_dict(), late.high.state_dict())
+    obs, state, action = (tensor(late.replay.columns[name][98:200]) for name in ("obs", "state", "action"))
+    noise = (late.low(late.low_obs(obs, state[:, :1])) - action).abs()
+    assert noise[:2].min() > 1e-4 > noise[2:].max()
 
 
 def test_a_fallen_episode_is_given_up_as_its_window_ends_and_is_logged_apart():

@@ -87,6 +87,7 @@ class HIRO(Agent):
         high: ControllerOptions = ControllerOptions(),
         correction: Correction = Correction(),
         n_step: PositiveCount = 1,
+        low_steps: PositiveCount | None = None,
         intrinsic_progress: bool = False,
         subgoal_jitter: NonNegative = 0.0,
         direction_only: NonNegative = 0.0,
@@ -106,6 +107,7 @@ class HIRO(Agent):
             high: The controller that sets subgoals, to earn the task's reward. Its replay holds windows.
             correction: The off-policy correction.
             n_step: How many rewards a low-level target sums before it bootstraps.
+            low_steps: Steps after which the low level stops learning and acts as in evaluation; null for never.
             intrinsic_progress: Pay the low level for the distance that it closes, not minus the distance left.
             subgoal_jitter: The deviation of the noise on the subgoals in half of each low-level minibatch.
             direction_only: Unless 0, the low level sees g / (‖g‖ + this): a direction, which fades near the target.
@@ -124,7 +126,12 @@ class HIRO(Agent):
         self.low_options, self.high_options, self.correction = low, high, correction
         self.n_step, self.intrinsic_progress, self.subgoal_jitter = n_step, intrinsic_progress, subgoal_jitter
         self.posture, self.heading, self.wander_options = posture, heading, wander
-        self.direction_only, self.trail, self.trace = direction_only, Trail(trail_steps), trace
+        self.low_steps, self.direction_only, self.trail, self.trace = (
+            low_steps,
+            direction_only,
+            Trail(trail_steps),
+            trace,
+        )
         self.target_columns, self.trail_columns = slice(len(subgoal_dims)), slice(len(subgoal_dims), -1)
         self.trail_size = len(subgoal_dims) if trail_steps else 0
         self.state_size = len(subgoal_dims) + self.trail_size + 1
@@ -147,6 +154,10 @@ class HIRO(Agent):
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         return self.low.make_optimizers() + self.high.make_optimizers()
+
+    @property
+    def low_learns(self) -> bool:
+        return self.low_steps is None or self.clock.steps < self.low_steps
 
     # Acting (section 3.1).
 
@@ -172,7 +183,8 @@ class HIRO(Agent):
         if choosing.any():
             target = torch.where(choosing, position + self.limits * self.high(self.high_obs(obs, mean), rng), target)
             steps_left = torch.where(choosing, self.window, steps_left)
-        return self.low(self.low_obs(obs, target), rng), torch.cat([target, mean, steps_left - 1], 1)
+        action = self.low(self.low_obs(obs, target), rng if self.low_learns else None)
+        return action, torch.cat([target, mean, steps_left - 1], 1)
 
     def explore(self, obs: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         choosing = state[:, -1] == 0
@@ -217,7 +229,8 @@ class HIRO(Agent):
 
     def sample(self) -> Batch:
         batch = Batch([], [])
-        for number in self.low.due(self, view=lambda obs: self.low_obs(obs, self.position(obs))):
+        low_due = self.low.due(self, view=lambda obs: self.low_obs(obs, self.position(obs)))
+        for number in low_due if self.low_learns else ():
             steps = self.replay.segments(self.replay.draw(self.low_options.batch_size, self.rng), self.n_step)
             if self.subgoal_jitter:
                 targets = steps.state[::2, self.target_columns]
