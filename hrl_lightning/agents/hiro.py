@@ -126,12 +126,8 @@ class HIRO(Agent):
         self.low_options, self.high_options, self.correction = low, high, correction
         self.n_step, self.intrinsic_progress, self.subgoal_jitter = n_step, intrinsic_progress, subgoal_jitter
         self.posture, self.heading, self.wander_options = posture, heading, wander
-        self.low_steps, self.direction_only, self.trail, self.trace = (
-            low_steps,
-            direction_only,
-            Trail(trail_steps),
-            trace,
-        )
+        self.low_steps, self.direction_only = low_steps, direction_only
+        self.trail, self.trace = Trail(trail_steps), trace
         self.target_columns, self.trail_columns = slice(len(subgoal_dims)), slice(len(subgoal_dims), -1)
         self.trail_size = len(subgoal_dims) if trail_steps else 0
         self.state_size = len(subgoal_dims) + self.trail_size + 1
