@@ -4,8 +4,8 @@ model:
   init_args:
     env_id: hrl/AntFall-v0
     num_envs: 32
-    total_steps: 1_200_000
-    eval_every: 200_000
+    total_steps: 1_000_000
+    eval_every: 500_000
     eval_episodes: 50
     log_every: 16_000
     compile: true
@@ -17,7 +17,7 @@ model:
     correction: {samples: 2, stride: 5}
 
     # Learning to walk.
-    low_steps: 350_000  # Without its noise the ant is fast enough to explore the far side before an episode ends.
+    low_steps: 400_000  # The gait has settled by then, and explores further without its noise.
     n_step: 5
     intrinsic_progress: true
     subgoal_jitter: 1.5
@@ -26,14 +26,14 @@ model:
     posture:
       dims: [4, 5]  # Its tilt.
       limit: 0.35
-      penalty: 0.08
-      height: {dim: 2, wanted: 4.66, span: 0.3, penalty: 0.05}  # The platform is 4 high.
+      penalty: 0.12
+      height: {dim: 2, wanted: 4.68, span: 0.3, penalty: 0.06}  # The platform is 4 high.
       fallen: 0.7
-      fall_penalty: 9
+      fall_penalty: 9  # Both penalties for ever: (0.12 + 0.06) / (1 - gamma).
     low:
       hidden: [256, 256]
-      actor_lr: 6.0e-4
-      gamma: 0.97
+      actor_lr: 3.0e-4
+      gamma: 0.98
       tau: 0.03
       averaging: 0.00125
       replay_size: 300_000
@@ -56,7 +56,7 @@ model:
       rare: 0.75
       rare_cell: [2, 2, 3]  # Tall enough to hold a gait, and low enough to tell the bridge from the chasm's floor.
       rare_power: 2
-      rare_draw_visits: 100  # Or it would keep aiming for mid-air.
+      rare_draw_visits: 100  # Or it would keep aiming for places that it reached once by luck.
     wander: {probability: 0.02, at_goal: 0.75, windows: 5}
     trail_steps: 50
     trace: {windows: 8, decay: 0.9}

@@ -4,8 +4,8 @@ model:
   init_args:
     env_id: hrl/AntPush-v0
     num_envs: 32
-    total_steps: 600_000
-    eval_every: 200_000
+    total_steps: 700_000
+    eval_every: 350_000
     eval_episodes: 50
     log_every: 16_000
     compile: true
@@ -17,6 +17,7 @@ model:
     correction: {samples: 2, stride: 5}
 
     # Learning to walk.
+    low_steps: 400_000  # The gait has settled by then, and explores further without its noise.
     n_step: 5
     intrinsic_progress: true
     subgoal_jitter: 1.5
@@ -52,8 +53,10 @@ model:
       progress_reward: true
       bound_values: true
       relabel: 1.0
-      rare: 0.5
-    wander: {probability: 0.02, at_goal: 0.75, windows: 5}
+      rare: 0.6
+      rare_power: 2
+      rare_draw_visits: 100  # Or it would keep aiming for places that it reached once by luck.
+    wander: {probability: 0.04, at_goal: 0.75, windows: 5}
     trail_steps: 50
     trace: {windows: 8, decay: 0.9}
     high:
