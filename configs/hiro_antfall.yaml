@@ -4,8 +4,8 @@ model:
   init_args:
     env_id: hrl/AntFall-v0
     num_envs: 32
-    total_steps: 1_000_000
-    eval_every: 500_000
+    total_steps: 1_200_000
+    eval_every: 400_000
     eval_episodes: 50
     log_every: 16_000
     compile: true
