@@ -71,6 +71,11 @@ def recorded(init: Callable[..., None]) -> Callable[..., None]:
     return checked_init
 
 
+def check_dims(dims: list[int], size: int, option: str) -> None:
+    if any(dim >= size for dim in dims) or len(set(dims)) < len(dims):
+        raise ConfigError(f"model.{option}: expected distinct dimensions from 0 to {size - 1}, got {dims}.")
+
+
 def flatten(options: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested options under their dotted names."""
     flat: dict[str, Any] = {}

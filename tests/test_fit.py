@@ -9,6 +9,7 @@ import sys
 import termios
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 import yaml
@@ -54,6 +55,14 @@ def test_every_shipped_config_starts(name):
     short = ["--model.total_steps=1", "--model.eval_episodes=1", "--model.env_kwargs.max_episode_steps=2"]
     assert fit("run", *short, config=name) == 0
     assert metrics("run")[-1]["eval/length"] == "2.0"
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).parents[1].glob("checkpoints/*.ckpt")), ids=lambda p: p.stem)
+def test_a_pretrained_policy_solves_its_task_and_starts_a_run_of_its_config(path):
+    assert path.stat().st_size < 2e6
+    assert hrl_lightning.load(path).play(np.arange(8))[:, 2].mean() >= 0.5
+    short = ["--model.total_steps=1", "--model.eval_episodes=1", "--model.env_kwargs.max_episode_steps=2"]
+    assert fit("run", *short, f"--model.init_from={path}", config=path.stem) == 0
 
 
 @pytest.mark.parametrize("task", ["Push", "Fall"])
@@ -115,7 +124,10 @@ def test_null_as_people_and_sweeps_type_it():
         ("--model.goals.rare 0.5", "model.goals:"),
         ("--model.goals.bound_values true", "model.goals.bound_values:"),
         ("--model.low.averaging 0", "model.low.averaging: input should be greater than 0"),
-        ("--model.posture.height.dim 2", "model.posture.height.dim:"),
+        ("--model.posture.height.dim 2 --model.posture.height.penalty 1", "model.posture.height.dim:"),
+        ("--model.posture.fallen 1", "model.posture.dims:"),
+        ("--model.posture.fall_penalty 1", "model.posture.fall_penalty:"),
+        ("--model.low_steps 40", "model.low_steps:"),
         ("--model.eval_goal [1,2]", "model.eval_goal:"),
         ("--model.init_from nothing.ckpt", "Cannot read the checkpoint nothing.ckpt"),
         ("--seed_everything -1", "seed_everything: expected 0 to"),

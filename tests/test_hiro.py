@@ -83,7 +83,8 @@ def test_the_high_level_learns_from_the_trail_that_it_acted_on():
     xs = agent.replay.columns["obs"][20:40, 0]  # The second episode.
     means = list(itertools.accumulate(xs, lambda mean, x: 0.75 * mean + 0.25 * x))
     trails = pytest.approx(((xs - means) / 2)[::4], abs=1e-5)
-    transition = agent.window_transition(Segment(*map(tensor, agent.windows.chains(np.array([5]), 5))))
+    windows = Segment(*map(tensor, agent.windows.chains(np.array([5]), 5)))
+    transition = agent.window_transition(windows, agent.stored_subgoal(windows))
     assert transition.obs[:, -1].numpy() == trails
     torch.testing.assert_close(transition.next_obs[:-1], transition.obs[1:])
 
@@ -108,8 +109,10 @@ def test_a_trace_adds_the_decayed_errors_of_later_windows():
 
 
 def test_the_low_level_stops_learning_and_exploring_after_its_steps():
-    early, late = (train(tiny(HIRO, low_steps=100, total_steps=steps, **KEEP_ALL)) for steps in (100, 200))
-    assert same(early.low.state_dict(), late.low.state_dict())
+    settling = KEEP_ALL | {"low_steps": 100, "low": {"replay_size": 1000, "averaging": 0.1}}
+    early, late = (train(tiny(HIRO, total_steps=steps, **settling)) for steps in (100, 200))
+    assert same(early.low.critics.state_dict(), late.low.critics.state_dict())
+    assert same(early.low.average_actor.state_dict(), late.low.actor.state_dict())
     assert not same(early.high.state_dict(), late.high.state_dict())
     obs, state, action = (tensor(late.replay.columns[name][98:200]) for name in ("obs", "state", "action"))
     noise = (late.low(late.low_obs(obs, state[:, :1])) - action).abs()

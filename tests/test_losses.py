@@ -59,9 +59,11 @@ def test_a_fall_is_charged_once_and_only_when_it_ends_the_episode(tilt, terminat
 
 def test_the_trail_starts_at_the_first_position_and_skips_padding():
     trail = Trail(steps=4)
-    mean = trail.follow(torch.zeros(1, 1), tensor([[8.0]]))
-    assert (mean.item(), trail.follow(mean, tensor([[12.0]])).item()) == (8, 9)
-    assert trail.follow_all(mean, tensor([[[12.0], [1.0], [99.0]]]), tensor([[True, True, False]])).item() == 7
+    means = trail.follow(tensor([[0.0], [0.0], [8.0]]), tensor([[12.0]] * 3), tensor([[True], [False], [True]]))
+    assert means.tolist() == [[12], [3], [9]]
+    assert (
+        trail.follow_all(tensor([[8.0]]), tensor([[[12.0], [1.0], [99.0]]]), tensor([[True, True, False]])).item() == 7
+    )
 
 
 def test_heading_shows_a_body_that_faces_y_as_facing_x():

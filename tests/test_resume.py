@@ -123,6 +123,7 @@ def test_a_whole_transfer_and_its_refusals():
         train(tiny(HIRO, init_from="source.ckpt", high={"hidden": [8]}))
     with pytest.raises(ConfigError, match=r"model\.init_from.*direction_only"):
         train(tiny(HIRO, init_from="source.ckpt", init_parts=["low"], direction_only=1))
+    train(tiny(HIRO, init_from="source.ckpt", init_parts=["low"], trail_steps=5, total_steps=2))
     with pytest.raises(ConfigError, match=r"model\.init_from.*spaces"):
         train(tiny(HIRO, init_from="source.ckpt", env_id="Pendulum-v1"))
     with pytest.raises(ConfigError, match=r"model\.freeze.*'lower'"):

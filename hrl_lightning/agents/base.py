@@ -41,6 +41,8 @@ class Agent(LightningModule):
     """How many numbers the policy carries from one step of an episode to the next."""
     network_options: ClassVar[set[str]] = set()
     """Options, at any depth, that give the weights their meaning. Neither a resume nor a transfer can change them."""
+    option_parts: ClassVar[dict[str, str]] = {}
+    """The one part that a network option concerns, where its name does not say."""
     fixed_options: ClassVar[set[str]] = {
         *("env_id", "env_kwargs", "env_wrappers", "num_envs"),
         *("replay_size", "init_from", "init_parts"),

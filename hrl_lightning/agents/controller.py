@@ -16,7 +16,7 @@ from hrl_lightning.agents.optimisation import mean_over_ranks
 from hrl_lightning.data.replay import Segment
 from hrl_lightning.errors import ConfigError
 from hrl_lightning.networks import Encoder, MLPs
-from hrl_lightning.options import Count, Fraction, NonNegative, Positive, PositiveCount
+from hrl_lightning.options import Count, Fraction, NonNegative, Positive, PositiveCount, check_dims
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,11 +97,6 @@ class Minibatch(NamedTuple):
     number: int
     segment: Segment[Tensor]
     noise: Tensor  # Standard normal, for the target's action.
-
-
-def check_dims(dims: list[int], size: int, option: str) -> None:
-    if any(dim >= size for dim in dims) or len(set(dims)) < len(dims):
-        raise ConfigError(f"model.{option}: expected distinct dimensions from 0 to {size - 1}, got {dims}.")
 
 
 class Controller(nn.Module):
@@ -212,6 +207,10 @@ class Controller(nn.Module):
             with torch.no_grad():
                 torch._foreach_lerp_(self._targets, self._online, self.options.tau)
                 torch._foreach_lerp_(self._averages, self._online[: len(self._averages)], self.options.averaging)
+
+    @torch.no_grad()
+    def adopt_average(self) -> None:
+        torch._foreach_copy_(self._online[: len(self._averages)], self._averages)
 
     def make_optimizers(self) -> list[torch.optim.Optimizer]:
         rates = {self.critics: self.options.critic_lr, self.actor: self.options.actor_lr}

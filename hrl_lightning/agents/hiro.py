@@ -5,21 +5,14 @@ So we keep that sum, the *target*, and the subgoal at any state s is target - s.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from hrl_lightning.agents.base import Agent
-from hrl_lightning.agents.controller import (
-    NETWORK_OPTIONS,
-    Controller,
-    ControllerOptions,
-    Minibatch,
-    Transition,
-    check_dims,
-)
+from hrl_lightning.agents.controller import NETWORK_OPTIONS, Controller, ControllerOptions, Minibatch, Transition
 from hrl_lightning.agents.heading import Heading
 from hrl_lightning.agents.posture import Posture
 from hrl_lightning.agents.trail import Trail
@@ -29,7 +22,7 @@ from hrl_lightning.data.rollout import Step
 from hrl_lightning.data.windows import Windows
 from hrl_lightning.errors import ConfigError
 from hrl_lightning.losses import n_step_return, traced_errors
-from hrl_lightning.options import Count, Fraction, NonNegative, Positive, PositiveCount
+from hrl_lightning.options import Count, Fraction, NonNegative, Positive, PositiveCount, check_dims
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +57,7 @@ class Trace:
 
 class Batch(NamedTuple):
     low: list[Minibatch]
-    high: list[tuple[Minibatch, Tensor]]  # Chains of windows, and normal draws for the correction's candidates.
+    high: list[tuple[Minibatch, Tensor]]
 
 
 class HIRO(Agent):
@@ -74,6 +67,7 @@ class HIRO(Agent):
     """
 
     network_options = NETWORK_OPTIONS | {"subgoal_dims", "heading", "direction_only", "trail_steps"}
+    option_parts: ClassVar = {"heading": "low", "direction_only": "low", "trail_steps": "high"}
     fixed_options = Agent.fixed_options | {"subgoal_limits", "window"}
     dims: Tensor
     limits: Tensor
@@ -122,6 +116,8 @@ class HIRO(Agent):
             raise ConfigError("model.subgoal_limits: give one limit for each of at least one model.subgoal_dims.")
         if low.replay_size < window * self.num_envs:
             raise ConfigError(f"model.low.replay_size: raise it to window × num_envs = {window * self.num_envs}.")
+        if low_steps and low_steps <= low.warmup_steps and not self.init_from:
+            raise ConfigError("model.low_steps: the low level would never learn. Raise it above low.warmup_steps.")
         self.subgoal_dims, self.subgoal_limits, self.window = subgoal_dims, np.array(subgoal_limits, np.float32), window
         self.low_options, self.high_options, self.correction = low, high, correction
         self.n_step, self.intrinsic_progress, self.subgoal_jitter = n_step, intrinsic_progress, subgoal_jitter
@@ -135,8 +131,7 @@ class HIRO(Agent):
     def build(self) -> None:
         state, goal = self.spaces.state_size, self.spaces.goal_size
         check_dims(self.subgoal_dims, state + goal, "subgoal_dims")
-        check_dims(self.posture.dims, state, "posture.dims")
-        check_dims([self.posture.height.dim], state, "posture.height.dim")
+        self.posture.check(state)
         check_dims(self.heading.dims, state, "heading")
         if self.heading.dims and len(self.subgoal_dims) < 2:
             raise ConfigError("model.heading: model.subgoal_dims must start with the x and y dimensions.")
@@ -174,7 +169,7 @@ class HIRO(Agent):
 
     def forward(self, obs: Tensor, state: Tensor, rng: np.random.Generator | None = None) -> tuple[Tensor, Tensor]:
         target, steps_left, position = state[:, self.target_columns], state[:, -1:], self.position(obs)
-        mean = self.trail.follow(state[:, self.trail_columns], position)
+        mean = self.trail.follow(state[:, self.trail_columns], position, may_start=steps_left % self.window == 0)
         choosing = steps_left == 0
         if choosing.any():
             target = torch.where(choosing, position + self.limits * self.high(self.high_obs(obs, mean), rng), target)
@@ -224,21 +219,26 @@ class HIRO(Agent):
         return self.intrinsic_reward(steps_before(steps), steps.next_obs, steps.state[:, None, self.target_columns])
 
     def sample(self) -> Batch:
-        batch = Batch([], [])
-        low_due = self.low.due(self, view=lambda obs: self.low_obs(obs, self.position(obs)))
-        for number in low_due if self.low_learns else ():
-            steps = self.replay.segments(self.replay.draw(self.low_options.batch_size, self.rng), self.n_step)
-            if self.subgoal_jitter:
-                targets = steps.state[::2, self.target_columns]
-                targets += self.subgoal_jitter * self.rng.standard_normal(targets.shape, np.float32)
-            batch.low.append(self.low.minibatch(self, number, steps))
-        for number in self.high.due(self, vector_steps=self.window):
-            size, length = self.high_options.batch_size, 1 + self.trace.windows
-            chains = self.windows.chains(self.windows.draw(size, self.rng), length)
-            chains = self.goals.rewrite(chains, self.replay, length)
-            draws = self.rng.standard_normal((size, self.correction.samples, len(self.subgoal_dims)), np.float32)
-            batch.high.append((self.high.minibatch(self, number, chains), self.tensor(draws)))
-        return batch
+        low = self.low.due(self, view=lambda obs: self.low_obs(obs, self.position(obs)))
+        if not self.low_learns:
+            self.low.adopt_average()  # So that the correction scores the actor that acts.
+            low = range(0)
+        high = self.high.due(self, vector_steps=self.window)
+        return Batch([*map(self.sample_steps, low)], [*map(self.sample_chains, high)])
+
+    def sample_steps(self, number: int) -> Minibatch:
+        steps = self.replay.segments(self.replay.draw(self.low_options.batch_size, self.rng), self.n_step)
+        if self.subgoal_jitter:
+            targets = steps.state[::2, self.target_columns]
+            targets += self.subgoal_jitter * self.rng.standard_normal(targets.shape, np.float32)
+        return self.low.minibatch(self, number, steps)
+
+    def sample_chains(self, number: int) -> tuple[Minibatch, Tensor]:
+        """Windows, each followed by those of its trace; and normal draws for the correction's candidates."""
+        size, length = self.high_options.batch_size, 1 + self.trace.windows
+        chains = self.goals.rewrite(self.windows.chains(self.windows.draw(size, self.rng), length), self.replay, length)
+        draws = self.rng.standard_normal((size, self.correction.samples, len(self.subgoal_dims)), np.float32)
+        return self.high.minibatch(self, number, chains), self.tensor(draws)
 
     # Learning.
 
@@ -260,30 +260,28 @@ class HIRO(Agent):
         obs, next_obs = self.low_obs(steps.obs, target), self.low_obs(steps.next_obs[:, -1], target)
         return Transition(obs, steps.action[:, 0], reward, discount, next_obs)
 
-    def window_transition(self, windows: Segment[Tensor]) -> Transition:
+    @torch.no_grad()
+    def high_transition(self, chains: Segment[Tensor], draws: Tensor) -> tuple[Transition, Tensor]:
+        """Each chain's first window, with its subgoal corrected; and the share of subgoals that were replaced."""
+        windows = Segment(*(column[:: 1 + self.trace.windows] for column in chains))
+        stored = self.stored_subgoal(windows)
+        subgoal = self.correct(windows, stored, draws) if self.correction.enabled else stored
+        transition = self.window_transition(windows, subgoal)
+        if self.trace.windows:
+            transition = transition._replace(reward=transition.reward + self.later_errors(chains))
+        return transition, (subgoal != stored).any(1).float().mean()
+
+    def stored_subgoal(self, windows: Segment[Tensor]) -> Tensor:
+        return windows.state[:, self.target_columns] - self.position(windows.obs)
+
+    def window_transition(self, windows: Segment[Tensor], subgoal: Tensor) -> Transition:
         """A window as one step, paid its undiscounted rewards."""
-        subgoal = windows.state[:, self.target_columns] - self.position(windows.obs)
         reward = (windows.reward * windows.valid).sum(1)
         discount = self.high_options.gamma * ~windows.terminated
         mean = windows.state[:, self.trail_columns]
         next_mean = self.trail.follow_all(mean, self.position(windows.next_obs), windows.valid)
         obs, next_obs = self.high_obs(windows.obs, mean), self.high_obs(windows.next_obs[:, -1], next_mean)
         return Transition(obs, subgoal / self.limits, reward, discount, next_obs)
-
-    @torch.no_grad()
-    def high_transition(self, chains: Segment[Tensor], draws: Tensor) -> tuple[Transition, Tensor]:
-        """Each chain's first window, with its subgoal corrected; and the share of subgoals that were replaced."""
-        length = 1 + self.trace.windows
-        windows = Segment(*(column[::length] for column in chains))
-        transition = self.window_transition(windows)
-        if self.trace.windows:
-            later = Segment(*(column.unflatten(0, (-1, length))[:, 1:].flatten(0, 1) for column in chains))
-            errors = self.high.td_errors(self.window_transition(later)) * later.valid[:, 0]
-            surprise = traced_errors(errors.view(-1, length - 1), self.high_options.gamma * self.trace.decay)
-            transition = transition._replace(reward=transition.reward + surprise)
-        stored = windows.state[:, self.target_columns] - self.position(windows.obs)
-        subgoal = self.correct(windows, stored, draws) if self.correction.enabled else stored
-        return transition._replace(action=subgoal / self.limits), (subgoal != stored).any(1).float().mean()
 
     def correct(self, windows: Segment[Tensor], stored: Tensor, draws: Tensor) -> Tensor:
         """The candidate subgoal under which today's low level is likeliest to act as it did (equation 5)."""
@@ -298,6 +296,13 @@ class HIRO(Agent):
         actions = self.low.policy(obs.flatten(0, 2)).unflatten(0, obs.shape[:3])
         errors = (actions - windows.action[:, None, compared]).square().sum(3) * windows.valid[:, None, compared]
         return candidates.take_along_dim(errors.sum(2).argmin(1)[:, None, None], 1)[:, 0]
+
+    def later_errors(self, chains: Segment[Tensor]) -> Tensor:
+        """The trace: the decayed TD errors of each chain's later windows, under their stored subgoals."""
+        count = self.trace.windows
+        later = Segment(*(column.unflatten(0, (-1, 1 + count))[:, 1:].flatten(0, 1) for column in chains))
+        errors = self.high.td_errors(self.window_transition(later, self.stored_subgoal(later))) * later.valid[:, 0]
+        return traced_errors(errors.view(-1, count), self.high_options.gamma * self.trace.decay)
 
 
 def steps_before(segment: Segment[Tensor]) -> Tensor:

@@ -7,7 +7,8 @@ import numpy as np
 from torch import Tensor
 
 from hrl_lightning.data.replay import Segment
-from hrl_lightning.options import Count, NonNegative, Positive
+from hrl_lightning.errors import ConfigError
+from hrl_lightning.options import Count, NonNegative, Positive, check_dims
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +49,15 @@ class Posture:
     height: Height = Height()
     fallen: Positive | None = None
     fall_penalty: NonNegative = 0.0
+
+    def check(self, state_size: int) -> None:
+        check_dims(self.dims, state_size, "posture.dims")
+        if self.height.penalty:
+            check_dims([self.height.dim], state_size, "posture.height.dim")
+        if (self.penalty or self.fallen) and not self.dims:
+            raise ConfigError("model.posture.dims: name the dimensions whose tilt `penalty` and `fallen` are about.")
+        if self.fall_penalty and not self.fallen:
+            raise ConfigError("model.posture.fall_penalty: nothing counts as a fall. Set posture.fallen, or this to 0.")
 
     def _tilt(self, obs: Any) -> Any:
         return (obs[..., self.dims] ** 2).sum(-1)

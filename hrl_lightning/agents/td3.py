@@ -7,16 +7,10 @@ import torch
 from torch import Tensor
 
 from hrl_lightning.agents.base import Agent
-from hrl_lightning.agents.controller import (
-    NETWORK_OPTIONS,
-    Controller,
-    ControllerOptions,
-    Minibatch,
-    Transition,
-    check_dims,
-)
+from hrl_lightning.agents.controller import NETWORK_OPTIONS, Controller, ControllerOptions, Minibatch, Transition
 from hrl_lightning.agents.posture import Posture
 from hrl_lightning.data.replay import Segment
+from hrl_lightning.errors import ConfigError
 from hrl_lightning.losses import n_step_return
 from hrl_lightning.options import PositiveCount
 
@@ -40,12 +34,13 @@ class TD3(Agent):
             posture: A penalty for leaving a posture.
         """
         super().__init__(**kwargs)
+        if self.goal_options.bound_values and posture != Posture():
+            raise ConfigError("model.goals.bound_values: its bounds would hide the posture's costs. Set it to false.")
         self.controller_options, self.n_step, self.posture = controller, n_step, posture
 
     def build(self) -> None:
         spaces = self.spaces
-        check_dims(self.posture.dims, spaces.state_size, "posture.dims")
-        check_dims([self.posture.height.dim], spaces.state_size, "posture.height.dim")
+        self.posture.check(spaces.state_size)
         sizes, bounded = (spaces.state_size, spaces.goal_size, spaces.goal_size), self.goal_options.bound_values
         self.controller = Controller(
             "controller", self.controller_options, sizes, spaces.action_radius, bounded=bounded

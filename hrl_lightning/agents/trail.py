@@ -16,11 +16,11 @@ class Trail:
 
     steps: int
 
-    def follow(self, mean: Tensor, position: Tensor) -> Tensor:
-        """The mean after one more position. It is all zeros as an episode starts."""
+    def follow(self, mean: Tensor, position: Tensor, may_start: Tensor) -> Tensor:
+        """The mean after one more position. It starts afresh where it is all zeros and an episode `may_start`."""
         if not self.steps:
             return mean
-        return mean.lerp(position, 1 / self.steps).where(mean.any(1, keepdim=True), position)
+        return position.where(may_start & ~mean.any(1, keepdim=True), mean.lerp(position, 1 / self.steps))
 
     def follow_all(self, mean: Tensor, positions: Tensor, valid: Tensor) -> Tensor:
         """The mean after a segment's valid positions. positions: [B, n, dims]; valid: [B, n]."""

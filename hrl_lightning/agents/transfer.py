@@ -17,7 +17,8 @@ def start_from(agent: Agent, path: str, parts: list[str] | None) -> None:
     saved, left_out = checkpoint["state_dict"], set(every_part) - set(parts or every_part)
     for option, (old, new) in differences(checkpoint["hyper_parameters"], agent.options).items():
         words = set(option.split("."))
-        if words & agent.network_options and not words & left_out:
+        concerned = words | {agent.option_parts.get(word) for word in words}
+        if words & agent.network_options and not concerned & left_out:
             raise ConfigError(
                 f"model.init_from: {path} was trained with model.{option} {old}, not {new}. Use its value, "
                 "or name only the parts that fit in model.init_parts."
