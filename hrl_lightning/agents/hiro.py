@@ -42,7 +42,7 @@ class Correction:
 
 @dataclass(frozen=True, kw_only=True)
 class Trace:
-    """Q(λ) for the high level (Harutyunyan et al. 2016, arXiv 1602.04951): a subgoal answers for later surprises.
+    """Q(λ) for the high level, without importance weights: a subgoal answers for later surprises.
 
     A one-step target cannot blame a subgoal for harm that shows only later, as it does if part of the state is unseen.
 
