@@ -17,7 +17,7 @@ model:
     correction: {samples: 2, stride: 5}
 
     # Learning to walk.
-    low_steps: 400_000  # The gait has settled by then, and explores further without its noise.
+    low_steps: 350_000  # The gait has settled by then, and explores further without its noise.
     n_step: 5
     intrinsic_progress: true
     subgoal_jitter: 1.5
@@ -26,14 +26,14 @@ model:
     posture:
       dims: [4, 5]  # Its tilt.
       limit: 0.35
-      penalty: 0.12
-      height: {dim: 2, wanted: 4.68, span: 0.3, penalty: 0.06}  # The platform is 4 high.
+      penalty: 0.08  # Milder than in Push, as is the height's: a cautious gait cannot get round in 500 steps.
+      height: {dim: 2, wanted: 4.66, span: 0.3, penalty: 0.05}  # The platform is 4 high.
       fallen: 0.7
-      fall_penalty: 9  # Both penalties for ever: (0.12 + 0.06) / (1 - gamma).
+      fall_penalty: 9
     low:
       hidden: [256, 256]
-      actor_lr: 3.0e-4
-      gamma: 0.98
+      actor_lr: 6.0e-4
+      gamma: 0.97
       tau: 0.03
       averaging: 0.00125
       replay_size: 300_000
