@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from helpers import ALGORITHMS, SaveAt, same, tiny, train, training_state, untimed
 
+from hrl_lightning import load
 from hrl_lightning.agents import HIRO, TD3
 from hrl_lightning.envs import journal
 from hrl_lightning.errors import ConfigError, RunError
@@ -100,10 +101,21 @@ def test_an_environment_that_cannot_be_restored_starts_new_episodes(algorithm, c
     assert (steps.next_obs[:, :, 0] == steps.obs[:, None, 0]).all()
 
 
+def saved_policy(agent):
+    agent.trainer.save_checkpoint("source.ckpt", weights_only=True)
+    return load("source.ckpt")
+
+
+def test_a_policy_alone_keeps_its_networks_and_restarts_its_targets_from_them():
+    agent = train(tiny(HIRO))
+    trained, saved = agent.state_dict(), saved_policy(agent).state_dict()
+    assert not same(saved, trained)
+    assert same(saved, {name: trained[name.replace(".target_", ".")] for name in trained})
+
+
 @pytest.mark.parametrize("frozen", [False, True])
 def test_a_new_run_takes_over_a_low_level(frozen):
-    source = train(tiny(HIRO, low={"standardise": True}))
-    source.trainer.save_checkpoint("source.ckpt", weights_only=True)
+    source = saved_policy(train(tiny(HIRO, low={"standardise": True})))
     transfer = {"init_from": "source.ckpt", "init_parts": ["low"], "freeze": ["low"] if frozen else None}
     changes = transfer | {"low": {"standardise": True}, "high": {"hidden": [8]}}
     assert same(train(tiny(HIRO, **changes, total_steps=2), seed=1).low.state_dict(), source.low.state_dict())
@@ -116,8 +128,7 @@ def test_a_new_run_takes_over_a_low_level(frozen):
 
 
 def test_a_whole_transfer_and_its_refusals():
-    source = train(tiny(HIRO))
-    source.trainer.save_checkpoint("source.ckpt", weights_only=True)
+    source = saved_policy(train(tiny(HIRO)))
     assert same(train(tiny(HIRO, init_from="source.ckpt", total_steps=2), seed=1).state_dict(), source.state_dict())
     with pytest.raises(ConfigError, match=r"model\.init_from.*high\.hidden"):
         train(tiny(HIRO, init_from="source.ckpt", high={"hidden": [8]}))
