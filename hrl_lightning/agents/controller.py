@@ -29,7 +29,7 @@ class ControllerOptions:
         critic_lr: Adam's learning rate for the critics.
         gamma: The discount.
         tau: How far the targets move towards the networks at each actor update.
-        averaging: The same for the copy of the actor that acts without noise, as in evaluation. 1 is no averaging.
+        averaging: How far evaluation's copy of the actor moves towards it at each update; 1 is all the way.
         batch_size: Rows in a minibatch, on each rank.
         replay_size: Transitions kept, on each rank.
         warmup_steps: Steps of uniformly random actions before learning starts.
