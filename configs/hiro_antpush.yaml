@@ -4,8 +4,8 @@ model:
   init_args:
     env_id: hrl/AntPush-v0
     num_envs: 32
-    total_steps: 700_000
-    eval_every: 350_000
+    total_steps: 800_000
+    eval_every: 400_000
     eval_episodes: 50
     log_every: 16_000
     compile: true
@@ -56,6 +56,7 @@ model:
       rare: 0.6
       rare_power: 2
       rare_draw_visits: 100  # Or it would keep aiming for places that it reached once by luck.
+      practise_after: 50
     wander: {probability: 0.04, at_goal: 0.75, windows: 5}
     trail_steps: 50
     trace: {windows: 8, decay: 0.9}
@@ -65,14 +66,13 @@ model:
       tau: 0.05
       averaging: 0.005
       batch_size: 128
-      replay_size: 100_000
+      replay_size: 15_000  # 300k steps. Older windows come from another walker, and hide what clips the block.
       warmup_steps: 16_000
       update_every: 64
-      exploration_noise: 0.2
-      random_actions: 0.05
+      exploration_noise: 0.4
       target_noise: 0.1
       target_noise_clip: 0.3
-      saturation_penalty: 0.01
+      saturation_penalty: 0.1
       observe: []  # Only its position, its trail and the goal.
       goal_scale: 10
       fourier_pairs: 16

@@ -179,7 +179,7 @@ class HIRO(Agent):
 
     def explore(self, obs: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         choosing = state[:, -1] == 0
-        if choosing.any():
+        if choosing.any() and not self.goals.practising:
             distance = np.where(self.rollout.exploring, self.spaces.goal_distance(obs), np.inf)
             wandering, state = self.wander.advance(choosing, distance), state.copy()
             targets = obs[:, self.subgoal_dims] + self.subgoal_limits * self.wander.directions

@@ -9,7 +9,7 @@ import numpy as np
 from hrl_lightning.data.replay import Replay, Segment
 from hrl_lightning.envs.spaces import Spaces
 from hrl_lightning.errors import ConfigError
-from hrl_lightning.options import Count, Fraction, NonNegative, Positive
+from hrl_lightning.options import Count, Fraction, NonNegative, Positive, PositiveCount
 
 RewardFunction = Callable[[np.ndarray, np.ndarray, Any], np.ndarray]
 
@@ -26,6 +26,7 @@ class GoalOptions:
         rare_cell: The sides of the cells in which visits are counted: one for all goal dimensions, or one each.
         rare_power: A cell is drawn by 1 / visits to this power.
         rare_draw_visits: The visits that a cell is charged when drawn. This retires cells where nothing can stay.
+        practise_after: How many training episodes succeed on the task's goal before all pursue it; null for never.
     """
 
     progress_reward: bool = False
@@ -35,6 +36,7 @@ class GoalOptions:
     rare_cell: list[Positive] = field(default_factory=lambda: [2.0])
     rare_power: NonNegative = 1.0
     rare_draw_visits: Count = 0
+    practise_after: PositiveCount | None = None
 
 
 class Goals:
@@ -60,6 +62,12 @@ class Goals:
         self.options, self._spaces, self._compute_reward, self._rng = options, spaces, compute_reward, rng
         self._visits: dict[tuple[float, ...], int] = {}
         self._positions: dict[tuple[float, ...], list[float]] = {}
+        self.successes = 0  # Of this rank's training episodes on the task's goal.
+
+    @property
+    def practising(self) -> bool:
+        """Whether the way has been found, so that the search for it can end."""
+        return self.options.practise_after is not None and self.successes >= self.options.practise_after
 
     def visit(self, obs: np.ndarray) -> None:
         """Count a visit to each row's cell, and remember the position as that cell's latest."""
@@ -72,7 +80,7 @@ class Goals:
 
     def propose(self) -> list[float] | None:
         """A new episode's exploration goal, or None for the task's: the latest position in a rarely visited cell."""
-        if not self._visits or self._rng.random() >= self.options.rare:
+        if self.practising or not self._visits or self._rng.random() >= self.options.rare:
             return None
         weights = 1 / np.fromiter(self._visits.values(), float) ** self.options.rare_power
         cell = list(self._visits)[self._rng.choice(len(weights), p=weights / weights.sum())]
@@ -99,9 +107,10 @@ class Goals:
 
     def state_dict(self) -> dict[str, Any]:
         columns = {"cells": self._visits, "visits": self._visits.values(), "positions": self._positions.values()}
-        return {name: np.array(list(values)) for name, values in columns.items()}
+        return {name: np.array(list(values)) for name, values in columns.items()} | {"successes": self.successes}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.successes = state["successes"]
         cells = list(map(tuple, state["cells"].tolist()))
         self._visits = dict(zip(cells, state["visits"].tolist(), strict=True))
         self._positions = dict(zip(cells, state["positions"].tolist(), strict=True))

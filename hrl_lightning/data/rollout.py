@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hrl_lightning.data.goals import Goals
-from hrl_lightning.data.statistics import Stopwatch
+from hrl_lightning.data.statistics import EPISODE_FIELDS, Stopwatch
 from hrl_lightning.envs.spaces import Spaces
 from hrl_lightning.errors import RunError
 
@@ -35,6 +35,11 @@ class Episodes(NamedTuple):
     scores: np.ndarray  # [count, EPISODE_FIELDS]
     explored: np.ndarray  # Whether each pursued an exploration goal.
     abandoned: np.ndarray  # Whether the agent gave each up before the environment ended it.
+
+    @property
+    def task_successes(self) -> int:
+        """How many ran to their end on the task's own goal, and succeeded."""
+        return int((self.scores[~self.explored & ~self.abandoned, EPISODE_FIELDS.index("success")] == 1).sum())
 
 
 class Rollout:
@@ -106,6 +111,8 @@ class Rollout:
             return step, None
 
         episodes = self._score(ended, abandoned, info)
+        if self.goals:
+            self.goals.successes += episodes.task_successes
         with self.stopwatch("env"):
             first_obs = self.spaces.encode(self.envs.reset(options={"reset_mask": ended})[0])
         self.obs = np.where(ended[:, None], first_obs, next_obs)
