@@ -6,6 +6,7 @@ from hrl_lightning.agents import TD3
 from hrl_lightning.data.clock import Clock
 from hrl_lightning.data.goals import GoalOptions, Goals
 from hrl_lightning.data.replay import Replay, Segment
+from hrl_lightning.data.rollout import Episodes
 from hrl_lightning.envs.factory import EnvFactory
 
 
@@ -86,6 +87,16 @@ def test_a_cell_that_is_drawn_and_never_reached_again_is_retired():
     goals = point_goals(rare=1.0, rare_power=50, rare_draw_visits=100)
     goals.visit(rows([(0.5, 0.5)] * 250 + [(7, 7)], (0, 0)))
     assert [goals.propose() for _ in range(4)] == [[7, 7]] * 3 + [[0.5, 0.5]]
+
+
+def test_only_whole_episodes_on_the_tasks_goal_count_towards_practice():
+    scores = np.array([[0, 9, success, 0] for success in (1, 1, 1, 0, np.nan)])
+    explored, abandoned = np.eye(5, dtype=bool)[:2]
+    assert Episodes(np.arange(5), scores, explored, abandoned).task_successes == 1
+    goals = point_goals(rare=1.0, practise_after=2)
+    goals.visit(rows([(7, 7)], (0, 0)))
+    for goals.successes, proposal in [(1, [7, 7]), (2, None)]:
+        assert goals.propose() == proposal
 
 
 def test_exploring_episodes_pursue_reached_positions_and_are_logged_apart():

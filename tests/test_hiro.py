@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 import torch
-from helpers import same, tiny, train
+from helpers import SaveAt, same, tiny, train
 from torch import tensor
 
 from hrl_lightning.agents import HIRO
@@ -138,6 +138,17 @@ def test_subgoals_last_a_window_during_the_warm_up_too(wander):
     subgoals = np.abs(targets[:, 0] - agent.replay.columns["obs"][:80:4, 0])
     assert subgoals.max() <= 2 + 1e-6
     assert (np.isclose(subgoals, 2).sum() > 10) == bool(wander)
+
+
+def test_wandering_stops_after_enough_successes_and_a_resume_remembers_them():
+    practice = {"env_id": "toys:Counter-v0", "window": 1, "wander": {"probability": 1}, "goals": {"practise_after": 9}}
+    agent = train(tiny(HIRO, num_envs=1, **practice), callbacks=[SaveAt(40)])
+    steps = agent.replay.columns
+    last_search_step = np.flatnonzero(steps["terminated"])[8]  # Counter succeeds whenever it terminates.
+    held = np.isclose(np.abs(steps["state"][:, 0] - steps["obs"][:, 0]), 2)
+    assert 40 < last_search_step < 190
+    assert np.flatnonzero(held).tolist() == list(range(last_search_step + 1))
+    assert same(train(tiny(HIRO, num_envs=1, **practice), ckpt_path="40.ckpt").replay.columns, steps)
 
 
 @pytest.mark.parametrize(("progress", "reward"), [(False, -2 - 0.5 * 1), (True, 1 + 0.5 * 1)])
