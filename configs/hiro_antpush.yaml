@@ -58,6 +58,7 @@ model:
       rare_draw_visits: 100  # Or it would keep aiming for places that it reached once by luck.
       practise_after: 50
     wander: {probability: 0.04, at_goal: 0.75, windows: 5}
+    practice_noise: 0.4
     trail_steps: 50
     trace: {windows: 8, decay: 0.9}
     high:
@@ -69,10 +70,11 @@ model:
       replay_size: 15_000  # 300k steps. Older windows come from another walker, and hide what clips the block.
       warmup_steps: 16_000
       update_every: 64
-      exploration_noise: 0.4
+      exploration_noise: 0.2
+      random_actions: 0.05
       target_noise: 0.1
       target_noise_clip: 0.3
-      saturation_penalty: 0.1
+      saturation_penalty: 0.01
       observe: []  # Only its position, its trail and the goal.
       goal_scale: 10
       fourier_pairs: 16

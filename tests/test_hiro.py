@@ -140,14 +140,17 @@ def test_subgoals_last_a_window_during_the_warm_up_too(wander):
     assert (np.isclose(subgoals, 2).sum() > 10) == bool(wander)
 
 
-def test_wandering_stops_after_enough_successes_and_a_resume_remembers_them():
+def test_the_search_gives_way_to_practice_after_enough_successes_and_a_resume_remembers_them():
     practice = {"env_id": "toys:Counter-v0", "window": 1, "wander": {"probability": 1}, "goals": {"practise_after": 9}}
+    practice |= {"practice_noise": 0, "high": {"random_actions": 1, "warmup_steps": 0, "actor_lr": 1e-12}}
     agent = train(tiny(HIRO, num_envs=1, **practice), callbacks=[SaveAt(40)])
     steps = agent.replay.columns
     last_search_step = np.flatnonzero(steps["terminated"])[8]  # Counter succeeds whenever it terminates.
     held = np.isclose(np.abs(steps["state"][:, 0] - steps["obs"][:, 0]), 2)
     assert 40 < last_search_step < 190
     assert np.flatnonzero(held).tolist() == list(range(last_search_step + 1))
+    obs, target = steps["obs"][last_search_step + 1 :], steps["state"][last_search_step + 1 :, 0]
+    assert agent.predict(obs, deterministic=True)[1][:, 0] == pytest.approx(target, abs=1e-5)
     assert same(train(tiny(HIRO, num_envs=1, **practice), ckpt_path="40.ckpt").replay.columns, steps)
 
 

@@ -4,7 +4,7 @@ The paper carries a subgoal g from step to step by h(s, g, s') = s + g - s', whi
 So we keep that sum, the *target*, and the subgoal at any state s is target - s.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -88,6 +88,7 @@ class HIRO(Agent):
         posture: Posture = Posture(),
         heading: Heading = Heading(),
         wander: WanderOptions = WanderOptions(),
+        practice_noise: NonNegative = 0.2,
         trail_steps: Count = 0,
         trace: Trace = Trace(),
         **kwargs: Any,
@@ -108,6 +109,7 @@ class HIRO(Agent):
             posture: A penalty on the low level for leaving a posture.
             heading: Shows the low level its state, and the subgoal's first two dimensions, in the body's own frame.
             wander: When the high level holds a random direction in training.
+            practice_noise: The high level's only exploration, Gaussian, once `goals.practise_after` is met.
             trail_steps: Unless 0, the high level sees its position less a running mean over about this many steps.
             trace: Adds the TD errors of later windows to the high level's targets.
         """
@@ -123,6 +125,7 @@ class HIRO(Agent):
         self.n_step, self.intrinsic_progress, self.subgoal_jitter = n_step, intrinsic_progress, subgoal_jitter
         self.posture, self.heading, self.wander_options = posture, heading, wander
         self.low_steps, self.direction_only = low_steps, direction_only
+        self.practice_options = replace(high, exploration_noise=practice_noise, random_actions=0.0)
         self.trail, self.trace = Trail(trail_steps), trace
         self.target_columns, self.trail_columns = slice(len(subgoal_dims)), slice(len(subgoal_dims), -1)
         self.trail_size = len(subgoal_dims) if trail_steps else 0
@@ -179,7 +182,9 @@ class HIRO(Agent):
 
     def explore(self, obs: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         choosing = state[:, -1] == 0
-        if choosing.any() and not self.goals.practising:
+        if self.goals.practising:
+            self.high.options = self.practice_options
+        elif choosing.any():
             distance = np.where(self.rollout.exploring, self.spaces.goal_distance(obs), np.inf)
             wandering, state = self.wander.advance(choosing, distance), state.copy()
             targets = obs[:, self.subgoal_dims] + self.subgoal_limits * self.wander.directions
