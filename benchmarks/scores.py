@@ -17,15 +17,21 @@ from pathlib import Path
 from hrl_lightning.training.metrics_file import read_rows
 
 
-def measure(config: str, seed: int, folder: Path, extra: list[str]) -> str:
+def train(config: str, seed: int, folder: Path, extra: list[str]) -> tuple[int, float] | None:
+    """The seconds and the peak gigabytes of one `fit`, unless it fails."""
     command = [sys.executable, "-m", "hrl_lightning", "fit", f"--config={config}", f"--seed_everything={seed}"]
     command += [f"--trainer.default_root_dir={folder}", "--wandb.mode=offline", *extra]
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | {"WANDB_ERROR_REPORTING": "false"})
     _, status, usage = os.wait4(process.pid, 0)
     seconds = round(time.perf_counter() - start)
-    if status:
+    return None if status else (seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+
+
+def measure(config: str, seed: int, folder: Path, extra: list[str]) -> str:
+    if not (cost := train(config, seed, folder, extra)):
         return f"| {seed} | failed |"
+    seconds, gigabytes = cost
     evaluations = [row for row in read_rows(folder / "metrics.csv") if "eval/return" in row]
     final = evaluations[-1]
     solved = [int(row["env_steps"]) for row in evaluations if float(row.get("eval/success", 0)) > 0.899]
@@ -36,7 +42,7 @@ def measure(config: str, seed: int, folder: Path, extra: list[str]) -> str:
         f"{solved[0]:,}" if solved else "",
         f"{int(final['env_steps']):,}",
         f"{seconds // 60}:{seconds % 60:02}",
-        f"{usage.ru_maxrss * (1 if sys.platform == 'darwin' else 1024) / 1e9:.2f}",
+        f"{gigabytes:.2f}",
     ]
     return f"| {' | '.join(map(str, cells))} |"
 

@@ -33,3 +33,41 @@ def td_loss(values: Tensor, target: Tensor, huber: bool) -> Tensor:
     """Each critic's mean squared or Huber error, summed over the critics. values: [critics, B]; target: [B]."""
     loss = functional.huber_loss if huber else functional.mse_loss
     return len(values) * loss(values, target.expand_as(values))
+
+
+def critic_fit(values: Tensor, target: Tensor, huber: bool) -> tuple[Tensor, dict[str, Tensor]]:
+    """`td_loss`, and the values that are logged with it."""
+    loss, values = td_loss(values, target, huber), values.detach()
+    return loss, {"critic_loss": loss, "td_error": (values - target).abs().mean(), "q": values.mean()}
+
+
+def discounted_sums(rewards: Tensor, discounts: Tensor) -> Tensor:
+    """G_t = r_t + d_t G_{t+1}, with nothing after the last step. All: [T, B]."""
+    sums = [rewards[-1]]
+    for time in reversed(range(len(rewards) - 1)):
+        sums.append(torch.addcmul(rewards[time], discounts[time], sums[-1]))
+    return torch.stack(sums[::-1])
+
+
+def lambda_returns(
+    rewards: Tensor, next_values: Tensor, terminated: Tensor, ended: Tensor, gamma: float, decay: float
+) -> Tensor:
+    """G_t = r_t + γ[(1 - λ) V(s') + λ G_{t+1}], with V(s') alone at a time limit and at the last step. All: [T, B]."""
+    discounts, follows = gamma * ~terminated, decay * ~ended
+    follows[-1] = 0
+    return discounted_sums(rewards + discounts * (1 - follows) * next_values, discounts * follows)
+
+
+def policy_gradient_loss(log_probability: Tensor, advantage: Tensor, entropy: Tensor, bonus: float) -> Tensor:
+    """Its gradient is minus that of the return (Williams 1992), and of `bonus` × the entropy. All: [B]."""
+    return -log_probability * advantage.detach() - bonus * entropy
+
+
+def value_on_arrival(staying: Tensor, leaving: Tensor, termination: Tensor) -> Tensor:
+    """U(ω, s') = (1 - β) Q(s', ω) + β V(s') (Bacon et al. 2017, eq. 3). All: [B]."""
+    return torch.lerp(staying, leaving, termination)
+
+
+def termination_loss(termination: Tensor, staying: Tensor, leaving: Tensor, margin: float) -> Tensor:
+    """β(s', ω) × (Q(s', ω) - V(s') + ξ), whose gradient is that of Bacon et al. 2017, theorem 2. All: [B]."""
+    return termination * (staying - leaving + margin).detach()

@@ -10,15 +10,23 @@ import yaml
 from lightning import Callback, Trainer, seed_everything
 from lightning.pytorch.loggers import Logger
 
-from hrl_lightning.agents import AGENTS, HIRO, TD3
+from hrl_lightning.agents import AGENTS, DQN, HIRO, REINFORCE, TD3, ActorCritic, OptionCritic, RandomPolicy
 from hrl_lightning.checkpoint import KEY, read_checkpoint
 from hrl_lightning.cli import main
 from hrl_lightning.training.metrics_file import read_rows
 
-ALGORITHMS = list(AGENTS.values())
+ALGORITHMS = [agent for agent in AGENTS.values() if agent is not RandomPolicy]
 FIT = [sys.executable, "-m", "hrl_lightning", "fit"]
 CONTROLLER = {"hidden": [16, 16], "batch_size": 16, "replay_size": 200, "warmup_steps": 40, "update_every": 3}
+NETWORK = {"network": {"hidden": [16], "convolutions": [[4, 8, 4]]}}
+VALUES = NETWORK | {"replay": {"size": 200, "batch_size": 16, "warmup_steps": 40}, "update_every": 3}
+VALUES |= {"target": {"every": 7}, "epsilon": {"steps": 150}}
 TINY = {
+    DQN: VALUES | {"n_step": 2},
+    OptionCritic: VALUES,
+    ActorCritic: NETWORK | {"n_step": 4},
+    REINFORCE: NETWORK | {"update_every": 6},
+    RandomPolicy: {},
     TD3: {"controller": CONTROLLER, "n_step": 2},
     HIRO: {
         "subgoal_dims": [0],
@@ -29,6 +37,7 @@ TINY = {
     },
 }
 """Options that make each algorithm small. A new algorithm must add its own."""
+CONTINUOUS = ("toys:Line", "toys:Co", "toys:Re", "toys:Un", "toys:Fa", "hrl/Point", "hrl/Ant", "Pend", "Inverted")
 
 
 def options(algorithm, **changes):
@@ -36,6 +45,8 @@ def options(algorithm, **changes):
     merged = common | {"log_every": 20} | TINY[algorithm]
     for name, value in changes.items():
         merged[name] = merged[name] | value if isinstance(merged.get(name), dict) else value
+    if algorithm is DQN and merged["env_id"].startswith(CONTINUOUS):
+        merged["env_wrappers"] = [*merged.get("env_wrappers", []), "toys.ThreeActions"]
     return merged
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from gymnasium import spaces
 from helpers import tiny, train
 
 from hrl_lightning.agents import TD3
@@ -8,6 +9,7 @@ from hrl_lightning.data.goals import GoalOptions, Goals
 from hrl_lightning.data.replay import Replay, Segment
 from hrl_lightning.data.rollout import Episodes
 from hrl_lightning.envs.factory import EnvFactory
+from hrl_lightning.envs.spaces import Spaces
 
 
 @pytest.mark.parametrize("capacity", [31, 1000])
@@ -108,3 +110,23 @@ def test_exploring_episodes_pursue_reached_positions_and_are_logged_apart():
         assert obs[row, -2:].tolist() in next_obs[: row - row % 20, -4:-2].tolist()
     assert len(agent.logger.column("train/return")) == 1
     assert len(agent.logger.column("explore/distance")) == 9
+
+
+def test_recent_rows_are_drawn_by_their_half_life():
+    replay = Replay(4, {"x": np.zeros(1, int)})
+    replay.add({"x": np.arange(6)[:4]})
+    replay.add({"x": np.arange(6)[4:]})
+    counts = np.bincount(replay.take("x", replay.draw(30_000, np.random.default_rng(0), half_life=1)))
+    assert counts == pytest.approx([0, 0, 2000, 4000, 8000, 16_000], rel=0.06)
+
+
+def test_nested_observations_are_flattened_as_gymnasium_does_and_survive_a_description():
+    inner = spaces.Tuple([spaces.MultiDiscrete([2, 3], start=[5, -1]), spaces.MultiBinary(2), spaces.Discrete(4)])
+    space = spaces.Dict({"a": inner, "b": spaces.Box(0, 9, (2, 2), np.uint8)}, seed=0)
+    view = Spaces.from_description(Spaces(space, spaces.Discrete(2)).describe())
+    assert view.observation == space
+    for obs in (space.sample() for _ in range(9)):
+        assert not view.is_batch(obs)
+        assert view.encode(obs).tolist() == [spaces.flatten(space, obs).tolist()]
+    with pytest.raises(ValueError, match=r"no observation\['a'\]\[0\]"):
+        view.is_batch(np.zeros(3))

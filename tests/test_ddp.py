@@ -2,10 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
-from helpers import ALGORITHMS, FIT, cli, metrics, run, same, training_state, write_config
+from helpers import FIT, cli, metrics, run, same, training_state, write_config
 from lightning import Callback
 
-from hrl_lightning.agents import HIRO
+from hrl_lightning.agents import HIRO, REINFORCE, TD3, OptionCritic
 from hrl_lightning.checkpoint import KEY, read_checkpoint, unpack
 
 DDP = ["--trainer.strategy=ddp", "--trainer.devices=2", "--trainer.callbacks+=test_ddp.SameWeights"]
@@ -17,7 +17,7 @@ class SameWeights(Callback):
             assert weights.equal(trainer.strategy.broadcast(weights)), name
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", [HIRO, TD3])
 def test_two_ranks_train_one_agent_and_resume(algorithm, capsys):
     level = "low" if algorithm is HIRO else "controller"
     write_config(algorithm, env_id="toys:Faulty-v0", total_steps=400, eval_episodes=1, **{level: {"standardise": True}})
@@ -36,3 +36,14 @@ def test_two_ranks_train_one_agent_and_resume(algorithm, capsys):
     assert run(*FIT, "--ckpt_path=run/last.ckpt").returncode == 0
     assert same(training_state("run/last.ckpt"), training_state(folder / "last.ckpt"))
     assert metrics("run") == metrics(folder)
+
+
+@pytest.mark.parametrize("algorithm", [OptionCritic, REINFORCE])
+def test_ranks_whose_episodes_end_apart_update_and_switch_together(algorithm):
+    switch = {"after_episodes": 20, "env_kwargs": {"max_episode_steps": [2]}}
+    write_config(algorithm, env_id="toys:Counter-v0", switch=switch, update_every=4, total_steps=300)
+    result = run(*FIT, "-c", "tiny.yaml", *DDP, "--trainer.default_root_dir=run")
+    assert (result.returncode, result.stderr) == (0, "")
+    before, *_, last = (row for row in metrics("run") if "eval/return" in row and float(row["switch/episodes"]) >= 20)
+    assert (before["switch/made"], last["eval/length"], last["train/length"]) == ("0.0", "2.0", "2.0")
+    assert float(before["switch/episodes"]) < 24

@@ -1,12 +1,17 @@
 import sys
+from collections import Counter
 
 import gymnasium
 import mujoco
 import numpy as np
 import pytest
+import yaml
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 from helpers import run
+
+from hrl_lightning.cli.configs import SHIPPED
+from hrl_lightning.envs import four_rooms
 
 TASKS = ["AntMaze", "AntPush", "AntFall", "PointMaze"]
 
@@ -161,3 +166,34 @@ def test_the_vector_form_equals_single_environments(task, threads, mode):
         ours, theirs = native.step(actions), single.step(actions)
         assert data_equivalence((dict(ours[0]), *ours[1:4]), (dict(theirs[0]), *theirs[1:4]), exact=True)
         assert data_equivalence(ours[4].get("final_obs"), theirs[4].get("final_obs"), exact=True)
+
+
+def test_four_rooms_has_the_papers_cells_and_optimum():
+    lower_right = [cell for cell, (row, column) in enumerate(four_rooms.CELLS) if row > 7 and column > 6]
+    assert (len(four_rooms.CELLS), four_rooms.CELLS[62]) == (104, (7, 9))
+    assert four_rooms.best_mean_length(62) == pytest.approx(12.06, abs=0.005)
+    assert np.mean([*map(four_rooms.best_mean_length, lower_right)]) == pytest.approx(13.9, abs=0.05)
+    config = yaml.safe_load((SHIPPED / "option_critic_fourrooms.yaml").read_text())
+    assert config["model"]["init_args"]["switch"]["env_kwargs"] == {"goal": lower_right}
+
+
+@pytest.mark.parametrize(("action", "shares"), [(0, {0: 4, 1: 1, 10: 1}), (3, {1: 5, 10: 1})])
+def test_four_rooms_slips_to_a_free_neighbour_a_third_of_the_time(action, shares):
+    env, cells = gymnasium.make("hrl/FourRooms-v0").unwrapped, []
+    env.reset(seed=0)
+    for _ in range(6000):
+        env.cell = 0
+        cells.append(env.step(action)[0].argmax())
+    assert Counter(cells) == pytest.approx({cell: 1000 * share for cell, share in shares.items()}, abs=100)
+
+
+def test_four_rooms_starts_anywhere_but_at_its_goal_pays_there_and_shows_it():
+    env = gymnasium.make("hrl/FourRooms-v0", render_mode="rgb_array")
+    check_env(env.unwrapped)
+    assert {env.reset(seed=seed, options={"goal": 5})[0].argmax() for seed in range(1000)} == set(range(104)) - {5}
+    assert tuple(env.render()[1 * 24, 7 * 24]) == four_rooms.COLOURS["G"]
+    env.reset(seed=0)
+    env.unwrapped.cell, env.unwrapped.np_random = 72 - 2, np.random.default_rng(0)  # Below the doorway; no slip.
+    obs, *outcome = env.step(0)
+    assert (obs.argmax(), *outcome) == (62, 1, True, False, {"is_success": True})
+    assert env.spec.max_episode_steps == 1000

@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 import torch
 import yaml
-from helpers import ALGORITHMS, FIT, cli, fit, metrics, run, same, training_state, write_config
+from helpers import FIT, cli, fit, metrics, run, same, training_state, write_config
 
 import hrl_lightning
-from hrl_lightning.agents import HIRO
+from hrl_lightning.agents import HIRO, OptionCritic
 from hrl_lightning.checkpoint import KEY, read_checkpoint
 from hrl_lightning.cli.configs import SHIPPED
 from hrl_lightning.training.folder import RunFolder
@@ -192,7 +192,7 @@ def test_a_signal_saves_between_updates_and_exits_non_zero(name, monkeypatch):
     assert metrics("run") == metrics("unbroken")
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", [HIRO, OptionCritic])
 def test_rows_after_the_checkpoint_are_logged_afresh_after_a_kill(algorithm):
     write_config(algorithm, env_id="toys:Faulty-v0")
     assert fit("unbroken") == 0

@@ -135,7 +135,7 @@ def test_without_a_compiler_a_run_is_eager_and_records_it(monkeypatch):
 def test_a_loaded_policy_predicts_as_the_agent_did_and_makes_no_environment(algorithm, monkeypatch):
     agent = train(tiny(algorithm, **POINT))
     agent.trainer.save_checkpoint("policy.ckpt", weights_only=True)
-    envs = gymnasium.make_vec("hrl/PointMaze-v0", 3)
+    envs = agent.factory.make_vector(3)
     batch = envs.reset(seed=0)[0]
     monkeypatch.delattr(gymnasium, "make")
     policy = hrl_lightning.load("policy.ckpt")
@@ -143,7 +143,7 @@ def test_a_loaded_policy_predicts_as_the_agent_did_and_makes_no_environment(algo
     actions, state = policy.predict(batch, deterministic=True)
     assert envs.action_space.contains(actions)
     assert same(actions, agent.predict(batch, deterministic=True)[0])
-    assert not same(actions, policy.predict(batch, deterministic=False)[0])
+    assert any(not same(actions, policy.predict(batch, deterministic=False)[0]) for _ in range(20))
     single = policy.predict({key: rows[1] for key, rows in batch.items()}, deterministic=True)[0]
     assert envs.single_action_space.contains(single)
     assert single == pytest.approx(actions[1], abs=1e-6)

@@ -7,7 +7,7 @@ import pytest
 from helpers import ALGORITHMS, SaveAt, same, tiny, train, training_state, untimed
 
 from hrl_lightning import load
-from hrl_lightning.agents import HIRO, TD3
+from hrl_lightning.agents import DQN, HIRO, REINFORCE, TD3, ActorCritic, OptionCritic
 from hrl_lightning.envs import journal
 from hrl_lightning.errors import ConfigError, RunError
 
@@ -34,6 +34,7 @@ ADDITIONS = {
     | {"trail_steps": 5, "trace": {"windows": 2}, "posture": {"dims": [1], "fallen": 0.9, "fall_penalty": 1}}
 }
 IN_WARM_UP, MID_EPISODE, BEFORE_AN_EVALUATION, AFTER_THE_WRAP = STOPS = (14, 74, 100, 254)
+AT_THE_SWITCH = 80
 
 
 def finish(agent, **settings):
@@ -43,8 +44,35 @@ def finish(agent, **settings):
     return state
 
 
-@every_algorithm
-@pytest.mark.parametrize("environment", ENVIRONMENTS)
+CASES = [(algorithm, name) for algorithm in (HIRO, TD3) for name in ENVIRONMENTS]
+ENVIRONMENTS |= {
+    "cartpole": {"env_id": "CartPole-v1"},
+    "film": {
+        "env_id": "toys:Film-v0",
+        "env_wrappers": [{"gymnasium.wrappers.FrameStackObservation": {"stack_size": 3}}],
+    },
+    "rendered": {
+        "env_id": "CartPole-v1",
+        "env_kwargs": {"render_mode": "rgb_array"},
+        "env_wrappers": [{"hrl_lightning.envs.pixels.FrameDifference": {"shape": [20, 30]}}],
+    },
+    "atari": {
+        "env_id": "ALE/Seaquest-v5",
+        "env_kwargs": {"max_episode_steps": 29, "repeat_action_probability": 0.25},
+        "eval_episodes": 1,
+    },
+    "switch": {
+        "env_id": "hrl/FourRooms-v0",
+        "env_kwargs": {"max_episode_steps": 10},
+        "switch": {"after_episodes": 8, "env_kwargs": {"goal": [1, 30, 70]}, "recovery_episodes": 4},
+    },
+}
+CASES += [(algorithm, "cartpole") for algorithm in (DQN, OptionCritic, ActorCritic, REINFORCE)]
+CASES += [(DQN, "atari"), (DQN, "rendered"), (OptionCritic, "film"), (OptionCritic, "switch"), (REINFORCE, "switch")]
+CASES += [(OptionCritic, "normalised pendulum")]
+
+
+@pytest.mark.parametrize(("algorithm", "environment"), CASES)
 def test_resume_is_exact(algorithm, environment, monkeypatch, caplog):
     monkeypatch.setattr(journal, "SNAPSHOT_EVERY", 25)
 
@@ -52,9 +80,11 @@ def test_resume_is_exact(algorithm, environment, monkeypatch, caplog):
         return tiny(algorithm, total_steps=300, **ENVIRONMENTS[environment], **ADDITIONS.get(algorithm, {}))
 
     unbroken = make()
-    expected = finish(unbroken, callbacks=[SaveAt(*STOPS)])
-    assert unbroken.replay.capacity < AFTER_THE_WRAP
-    for stop in STOPS:
+    stops = {"atari": STOPS[-1:], "rendered": STOPS[-1:], "switch": (*STOPS, AT_THE_SWITCH)}.get(environment, STOPS)
+    expected = finish(unbroken, callbacks=[SaveAt(*stops)])
+    assert all(replay.capacity < AFTER_THE_WRAP for replay in unbroken.replays())
+    assert environment != "switch" or unbroken.logger.column("switch/made")[3:5] == [0, 1]
+    for stop in stops:
         resumed = make()
         assert same(finish(resumed, seed=99, ckpt_path=f"{stop}.ckpt"), expected), stop
         later = [row for row in unbroken.logger.rows if row["env_steps"] >= stop]
@@ -64,10 +94,11 @@ def test_resume_is_exact(algorithm, environment, monkeypatch, caplog):
 
 @every_algorithm
 def test_seeds_differ_and_evaluating_logging_and_saving_change_nothing(algorithm):
-    plain = finish(tiny(algorithm, **ANT))
-    busy = tiny(algorithm, **ANT, eval_every=17, eval_episodes=3, log_every=1)
+    task = ANT if algorithm in (HIRO, TD3) else {}
+    plain = finish(tiny(algorithm, **task))
+    busy = tiny(algorithm, **task, eval_every=17, eval_episodes=3, log_every=1)
     assert same(finish(busy, callbacks=[SaveAt(*range(0, 200, 30))]), plain)
-    assert not same(finish(tiny(algorithm, **ANT), seed=1)["state_dict"], plain["state_dict"])
+    assert not same(finish(tiny(algorithm, **task), seed=1)["state_dict"], plain["state_dict"])
 
 
 @every_algorithm
@@ -86,11 +117,14 @@ def test_changed_options_take_effect_or_are_refused_by_name():
     for name, change in {"num_envs": {"num_envs": 3}, "controller.hidden": {"controller": {"hidden": [8]}}}.items():
         with pytest.raises(ConfigError, match=f"model.{name} cannot change"):
             train(tiny(TD3, **change), ckpt_path="100.ckpt")
+    train(tiny(DQN), callbacks=[SaveAt(50)])
+    with pytest.raises(ConfigError, match=r"model\.optimizer\.name cannot change"):
+        train(tiny(DQN, optimizer={"name": "rmsprop"}), ckpt_path="50.ckpt")
     with pytest.raises(ConfigError, match=r"holds a hrl_lightning\.agents\.TD3"):
         train(tiny(HIRO), ckpt_path="100.ckpt")
 
 
-@every_algorithm
+@pytest.mark.parametrize("algorithm", [HIRO, TD3, DQN])
 def test_an_environment_that_cannot_be_restored_starts_new_episodes(algorithm, caplog):
     unrepeatable = {"env_id": "toys:Unrepeatable-v0", "num_envs": 8, "total_steps": 160}
     train(tiny(algorithm, **unrepeatable), callbacks=[SaveAt(80)])

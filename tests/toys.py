@@ -165,7 +165,65 @@ class Faulty(Line):
         return obs, reward, *rest
 
 
+class Choose(gymnasium.Env):
+    """One step, paid for the action that a cue names. The cue is shown in a space of the given kind."""
+
+    action_space = spaces.Discrete(2, start=-1)
+
+    def __init__(self, kind="one-hot"):
+        picture = spaces.Box(0, 255, (36, 40, 3), np.uint8)
+        stripes = [np.indices(picture.shape)[axis].astype(np.uint8) // 8 % 2 * 255 for axis in (0, 1)]
+        self.observation_space, self.cues = {
+            "discrete": (spaces.Discrete(2, start=3), [3, 4]),
+            "one-hot": (spaces.Box(0, 1, (2,)), np.eye(2, dtype=np.float32)),
+            "image": (picture, stripes),
+            "dictionary": (
+                spaces.Dict({"eye": picture, "more": spaces.Tuple([spaces.MultiBinary(2), spaces.Discrete(3)])}),
+                [{"eye": cue, "more": (np.ones(2, np.int8), 2)} for cue in stripes],
+            ),
+        }[kind]
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue = int(self.np_random.integers(2))
+        return self.cues[self.cue], {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        return self.cues[self.cue], float(action + 1 == self.cue), True, False, {}
+
+
+class Film(Counter):
+    """Counter as a picture, which is noise. Every third step costs a life and pays 5."""
+
+    observation_space = spaces.Box(0, 255, (36, 36), np.uint8)
+    action_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.np_random.integers(256, size=(36, 36), dtype=np.uint8), {}
+
+    def step(self, action):
+        _, _, terminated, truncated, _ = super().step(action)
+        lost, picture = self.time % 3 == 0, self.np_random.integers(256, size=(36, 36), dtype=np.uint8)
+        return picture, 5.0 * lost, terminated, truncated, {"life_lost": lost}
+
+
+class ThreeActions(gymnasium.ActionWrapper):
+    """Cuts a box's diagonal in three, so that DQN can play the continuous toys."""
+
+    def __init__(self, env):
+        super().__init__(env)
+        self.action_space = spaces.Discrete(3)
+
+    def action(self, action):
+        box = self.env.action_space
+        return np.linspace(box.low, box.high, 3, dtype=box.dtype)[action]
+
+
 for toy, limit in {
+    Choose: None,
+    Film: None,
     Constant: 5,
     Counter: None,
     Aim: None,

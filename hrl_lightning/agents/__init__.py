@@ -2,16 +2,35 @@
 
 from os import PathLike
 
+from hrl_lightning.agents.actor_critic import ActorCritic
 from hrl_lightning.agents.base import Agent
 from hrl_lightning.agents.controller import ControllerOptions
+from hrl_lightning.agents.dqn import DQN
 from hrl_lightning.agents.hiro import HIRO
+from hrl_lightning.agents.option_critic import OptionCritic
+from hrl_lightning.agents.random_policy import RandomPolicy
+from hrl_lightning.agents.reinforce import REINFORCE
 from hrl_lightning.agents.td3 import TD3
 from hrl_lightning.checkpoint import KEY, read_checkpoint
 from hrl_lightning.errors import RunError
 
-__all__ = ["AGENTS", "HIRO", "TD3", "Agent", "ControllerOptions", "load_policy"]
+__all__ = [
+    "AGENTS",
+    "DQN",
+    "HIRO",
+    "REINFORCE",
+    "TD3",
+    "ActorCritic",
+    "Agent",
+    "ControllerOptions",
+    "OptionCritic",
+    "RandomPolicy",
+    "load_policy",
+]
 
-AGENTS: dict[str, type[Agent]] = {agent.class_path(): agent for agent in (HIRO, TD3)}
+AGENTS: dict[str, type[Agent]] = {
+    agent.class_path(): agent for agent in (HIRO, OptionCritic, TD3, DQN, ActorCritic, REINFORCE, RandomPolicy)
+}
 
 
 def load_policy(path: str | PathLike[str], agent_class: type[Agent] | None = None) -> Agent:

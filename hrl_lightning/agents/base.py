@@ -13,15 +13,17 @@ from torch.utils.data import DataLoader
 from hrl_lightning.agents import resume
 from hrl_lightning.agents.optimisation import Descent, Loss, can_compile, matmul_precision
 from hrl_lightning.agents.reporting import Report
+from hrl_lightning.agents.switch import Switch, SwitchOptions
 from hrl_lightning.agents.trainer_settings import fit_trainer
 from hrl_lightning.agents.transfer import start_from
 from hrl_lightning.checkpoint import KEY, check_format, pack, provenance, unpack
 from hrl_lightning.data.clock import Clock
 from hrl_lightning.data.dataset import ExperienceDataset
 from hrl_lightning.data.evaluation import play_episodes
+from hrl_lightning.data.frames import FrameReplay
 from hrl_lightning.data.goals import GoalOptions, Goals
 from hrl_lightning.data.replay import Replay, check_memory
-from hrl_lightning.data.rollout import Rollout, Step
+from hrl_lightning.data.rollout import Policy, Rollout, Step
 from hrl_lightning.envs.factory import EnvFactory, Wrappers
 from hrl_lightning.envs.spaces import Spaces
 from hrl_lightning.errors import ConfigError, RunError
@@ -45,7 +47,7 @@ class Agent(LightningModule):
     """The one part that a network option concerns, where its name does not say."""
     fixed_options: ClassVar[set[str]] = {
         *("env_id", "env_kwargs", "env_wrappers", "num_envs"),
-        *("replay_size", "init_from", "init_parts"),
+        *("replay_size", "init_from", "init_parts", "recovery_episodes"),
     }
     """The other options that a resume cannot change."""
 
@@ -71,6 +73,7 @@ class Agent(LightningModule):
         eval_goal: list[float] | None = None,
         log_every: PositiveCount = 5_000,
         goals: GoalOptions = GoalOptions(),
+        switch: SwitchOptions = SwitchOptions(),
         compile: bool = False,
         fast_matmul: bool = False,
         threads: PositiveCount = 1,
@@ -90,6 +93,7 @@ class Agent(LightningModule):
             eval_goal: The goal to evaluate on, if not the task's own evaluation goal.
             log_every: Steps between rows of metrics.
             goals: How to use a goal environment's goals.
+            switch: A change of task in the middle of the run.
             compile: Run each loss and its gradient as one compiled graph. Faster after some seconds; other bits.
             fast_matmul: Let updates multiply matrices in bfloat16 where the hardware does. Weights stay float32.
             threads: Threads for the networks' arithmetic.
@@ -106,10 +110,12 @@ class Agent(LightningModule):
         self.eval_every, self.eval_episodes, self.eval_goal = eval_every, eval_episodes, eval_goal
         self.goal_options, self.fast_matmul, self.threads = goals, fast_matmul, threads
         self.init_from, self.init_parts, self.frozen_parts = init_from, init_parts, freeze or []
+        self.switch = Switch(switch)
         self.descent = Descent(compile and can_compile())
         self.clock = Clock(stride=num_envs)
         self.scores: dict[str, float] = {}  # Of this process's latest evaluation.
-        self._predict_rng = np.random.default_rng(torch.initial_seed())
+        self.chance = np.random.default_rng(torch.initial_seed())
+        """For a policy's draws outside training. Each evaluation seeds it afresh."""
 
     # What an algorithm writes.
 
@@ -118,14 +124,14 @@ class Agent(LightningModule):
         raise NotImplementedError
 
     def forward(self, obs: Tensor, state: Tensor, rng: np.random.Generator | None = None) -> tuple[Tensor, Tensor]:
-        """Actions within ±1 and the new state, which is zero as an episode starts. Explores if given `rng`."""
+        """Actions, within ±1 or as indices, and the new state, which starts at zero. Explores if given `rng`."""
         raise NotImplementedError
 
     def prepare(self) -> None:
         """Make what only training needs, such as `self.replay`."""
         raise NotImplementedError
 
-    def record(self, step: Step) -> None:
+    def record(self, step: Step[np.ndarray]) -> None:
         """Store a finished step."""
         self.replay.add(step._asdict())
 
@@ -141,7 +147,10 @@ class Agent(LightningModule):
 
     def make_replay(self, capacity: int, option: str = "replay_size") -> Replay:
         """A replay of steps. `option` is named if it does not fit in memory."""
-        return Replay(capacity, self.rollout.blank_step()._asdict(), self.num_envs, option)
+        example = self.rollout.blank_step()._asdict()
+        if self.spaces.is_image:
+            return FrameReplay(capacity, example, self.num_envs, option, self.factory.frame_stack())
+        return Replay(capacity, example, self.num_envs, option)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=self.device)
@@ -175,6 +184,10 @@ class Agent(LightningModule):
         """The policy that gathers experience."""
         return self.act(obs, state, self.rng)
 
+    def exploit(self, obs: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The policy that a run's evaluations score."""
+        return self.act(obs, state)
+
     def gives_up(self, obs: np.ndarray, state: np.ndarray) -> np.ndarray:
         """Which training episodes to end as terminated, after a step, because they have nothing more to teach."""
         return np.zeros(len(obs), bool)
@@ -202,13 +215,14 @@ class Agent(LightningModule):
             raise ValueError(f"Expected a state of shape {shape} for these observations, got {state.shape}.")
         if episode_start is not None:
             state = np.where(np.reshape(episode_start, (-1, 1)), 0, state)
-        action, state = self.act(obs, state, None if deterministic else self._predict_rng)
+        action, state = self.act(obs, state, None if deterministic else self.chance)
         action = self.spaces.decode(action)
         return action if is_batch else action[0], state
 
-    def play(self, seeds: np.ndarray) -> np.ndarray:
+    def play(self, seeds: np.ndarray, policy: Policy | None = None) -> np.ndarray:
         """The scores of one evaluation episode for each seed, as rows of `EPISODE_FIELDS`."""
-        return play_episodes(self.act, self.state_size, self.spaces, self.factory, seeds, self.eval_goal)
+        self.chance = np.random.default_rng([1, *seeds])  # Not the stream of any episode.
+        return play_episodes(policy or self.act, self.state_size, self.spaces, self.factory, seeds, self.eval_goal)
 
     # Lightning's loop. A batch is one vector step, and an epoch ends with an evaluation.
 
@@ -221,12 +235,14 @@ class Agent(LightningModule):
     def setup(self, stage: str) -> None:
         self._outer_threads = torch.get_num_threads()
         torch.set_num_threads(self.threads)
-        self.seed = int(torch.randint(2**62, ()))
+        self.seed = self.trainer.strategy.broadcast(int(torch.randint(2**62, ())))
         self.rng = np.random.default_rng([self.seed, self.global_rank])
         self.clock = Clock(stride=self.num_envs * self.trainer.world_size)
         self.report = Report(self.trainer.strategy.root_device)
         spaces, compute_reward = self.factory.inspect(self.eval_goal)
         self._build_once(spaces)
+        self.switch.check(self.factory, spaces)
+        self.switch.prepare(self.num_envs, self.global_rank, self.trainer.world_size)
         self.goals = Goals(self.goal_options, spaces, compute_reward, self.rng)
         envs = self.factory.make_vector(self.num_envs)
         self.rollout = Rollout(envs, spaces, self.state_size, self.goals, self.report.stopwatch)
@@ -243,7 +259,15 @@ class Agent(LightningModule):
             self.spaces = spaces
             self.build()
 
+    def replace_envs(self) -> None:
+        self.rollout.envs.close()
+        self.rollout.envs = self.factory.make_vector(self.num_envs)
+
     def restart_episodes(self) -> None:
+        """Episodes that are under way count as truncated."""
+        for store in vars(self).values():
+            if hasattr(store, "end_episodes"):
+                store.end_episodes()
         self.rollout.reset(self.rng.integers(2**31, size=self.num_envs).tolist())
 
     def on_fit_start(self) -> None:
@@ -255,12 +279,30 @@ class Agent(LightningModule):
 
     def train_dataloader(self) -> DataLoader[Any]:
         self.dataset = ExperienceDataset(
-            self.rollout, self.explore, self.sample, self.clock, self.eval_every, self.total_steps
+            self.rollout,
+            self.explore,
+            self.sample,
+            self.clock,
+            self.eval_every,
+            self.total_steps,
+            lambda: self.switch.due,
         )
         return self.dataset.loader()
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
         return batch  # `tensor` put it there, and searching a nested batch is slow.
+
+    def on_train_epoch_start(self) -> None:
+        if self.switch.due and self.clock.evaluated_at == self.clock.steps:
+            self._change_task(self.switch.draw(self.seed))
+            self.restart_episodes()
+            log.info(f"The task switches to {self.switch.env_kwargs} at step {self.clock.steps:,}.")
+
+    def _change_task(self, env_kwargs: dict[str, Any]) -> None:
+        self.switch.env_kwargs, self.factory = env_kwargs, self.factory.with_kwargs(env_kwargs)
+        if hasattr(self, "rollout"):
+            self.replace_envs()
+            self.goals.compute_reward = self.factory.inspect()[1]
 
     def training_step(self, batch: Any, batch_idx: int) -> None:
         with self.report.stopwatch("update"), matmul_precision(self.fast_matmul):
@@ -270,6 +312,7 @@ class Agent(LightningModule):
         self.clock.steps += self.clock.stride
         self.record(step)
         self.report.add_episodes(episodes)
+        self.switch.count(episodes, self.device)
         log_due = self.clock.steps >= self.clock.next_multiple(self.log_every, self.clock.logged_at)
         if log_due and self.clock.steps < self.dataset.epoch_end and batch_idx + 1 < self.trainer.num_training_batches:
             self._write_row()
@@ -278,7 +321,7 @@ class Agent(LightningModule):
         seeds = np.random.SeedSequence([self.seed, self.clock.steps]).generate_state(self.eval_episodes)
         self.eval()
         with self.report.stopwatch("eval"), torch.random.fork_rng(devices=[]):
-            scores = self.report.summarise(self.play(seeds[self.global_rank :: self.trainer.world_size]))
+            scores = self.report.summarise(self.play(seeds[self.global_rank :: self.trainer.world_size], self.exploit))
         self.train()
         self.clock.evaluated_at, self.scores = self.clock.steps, scores
         self.log_dict(scores, prog_bar=True, logger=False, sync_dist=True)
@@ -286,10 +329,14 @@ class Agent(LightningModule):
         self.trainer.should_stop |= self.finished
 
     def _write_row(self, scores: dict[str, float] | None = None) -> None:
-        row = self.report.row(self.clock.steps) | (scores or {})
+        row = self.report.row(self.clock.steps) | self.switch.row() | (scores or {})
         self.clock.logged_at = self.clock.steps
         for logger in self.loggers:
             logger.log_metrics(row, step=self.clock.steps)
+
+    def on_train_end(self) -> None:
+        if self.switch.options.after_episodes and not self.switch.env_kwargs:
+            log.warning("The run ends before its switch: it has had fewer than model.switch.after_episodes episodes.")
 
     def teardown(self, stage: str) -> None:
         self.rollout.close()
@@ -325,6 +372,8 @@ class Agent(LightningModule):
         about = {"agent": self.class_path(), "spaces": pack(self.spaces.describe()), "env_steps": self.clock.steps}
         scores = self.scores if self.clock.evaluated_at == self.clock.steps else {}
         checkpoint[KEY] = provenance() | about | {"scores": scores}
+        if self.switch.env_kwargs:
+            checkpoint[KEY]["switched_to"] = self.switch.env_kwargs
         if "optimizer_states" in checkpoint:
             resume.save(self, checkpoint)
         else:
@@ -336,5 +385,7 @@ class Agent(LightningModule):
         check_format(checkpoint)
         self._build_once(Spaces.from_description(unpack(checkpoint[KEY]["spaces"])))
         self.clock.steps = checkpoint[KEY]["env_steps"]
+        if "switched_to" in checkpoint[KEY]:
+            self._change_task(checkpoint[KEY]["switched_to"])
         if hasattr(self, "rollout"):
             resume.restore(self, checkpoint)

@@ -15,7 +15,7 @@ from hrl_lightning.agents.base import Agent
 from hrl_lightning.agents.optimisation import mean_over_ranks
 from hrl_lightning.data.replay import Segment
 from hrl_lightning.errors import ConfigError
-from hrl_lightning.networks import Encoder, MLPs
+from hrl_lightning.networks.dense import Encoder, MLPs
 from hrl_lightning.options import Count, Fraction, NonNegative, Positive, PositiveCount, check_dims
 
 
@@ -186,9 +186,7 @@ class Controller(nn.Module):
     def critic_loss(self, batch: Transition, noise: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         target = self.target(batch, noise)
         values = self.critics(torch.cat([self.encoder(batch.obs), batch.action], 1))[..., 0]
-        loss = losses.td_loss(values, target, self.options.huber)
-        value = values.detach()
-        return loss, {"critic_loss": loss, "td_error": (value - target).abs().mean(), "q": value.mean()}
+        return losses.critic_fit(values, target, self.options.huber)
 
     def actor_loss(self, obs: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         inputs = self.encoder(obs)

@@ -132,6 +132,7 @@ class HIRO(Agent):
         self.state_size = len(subgoal_dims) + self.trail_size + 1
 
     def build(self) -> None:
+        self.spaces.require_vectors_and_continuous_actions()
         state, goal = self.spaces.state_size, self.spaces.goal_size
         check_dims(self.subgoal_dims, state + goal, "subgoal_dims")
         self.posture.check(state)
@@ -207,7 +208,7 @@ class HIRO(Agent):
         self.windows = Windows(self.high_options.replay_size, example, self.num_envs, "high.replay_size")
         self.wander = Wander(self.wander_options, self.num_envs, len(self.subgoal_dims), self.rng)
 
-    def record(self, step: Step) -> None:
+    def record(self, step: Step[np.ndarray]) -> None:
         super().record(step)
         steps_left = step.state[:, -1].astype(int)
         closing = np.flatnonzero((steps_left == 0) | step.ended)

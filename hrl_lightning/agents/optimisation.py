@@ -5,15 +5,44 @@ import shutil
 import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, Literal, ParamSpec, TypeVar
 
 import torch
 from torch import Tensor, distributed
 
+from hrl_lightning.options import Positive
+
 Loss = Callable[..., tuple[Tensor, dict[str, Tensor]]]
 P = ParamSpec("P")
 R = TypeVar("R")
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptimizerOptions:
+    """How gradients are applied.
+
+    Args:
+        name: The optimiser.
+        lr: Its learning rate.
+        eps: Added to the root of a gradient's running square.
+        max_grad_norm: Scale gradients down to this norm, after they are averaged over the ranks; null for no limit.
+    """
+
+    name: Literal["adam", "rmsprop"] = "adam"
+    lr: Positive = 1e-3
+    eps: Positive = 1e-8
+    max_grad_norm: Positive | None = None
+
+    def make(self, weights: Any) -> torch.optim.Optimizer:
+        optimizer: torch.optim.Optimizer
+        if self.name == "adam":
+            optimizer = torch.optim.Adam(weights, self.lr, eps=self.eps, fused=True)
+        else:
+            optimizer = torch.optim.RMSprop(weights, self.lr, alpha=0.95, eps=self.eps, foreach=True)
+        optimizer.param_groups[0]["max_grad_norm"] = self.max_grad_norm  # `Descent.step` reads it.
+        return optimizer
 
 
 def can_compile() -> bool:
@@ -64,6 +93,8 @@ class Descent:
         gradients, values = self.run(_differentiate, loss, weights, inputs)
         for weight, gradient in zip(weights, mean_over_ranks(*gradients), strict=True):
             weight.grad = gradient
+        if limit := optimizer.param_groups[0].get("max_grad_norm"):
+            torch.nn.utils.clip_grad_norm_(weights, limit, foreach=True)
         optimizer.step()
         return values
 

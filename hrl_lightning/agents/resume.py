@@ -46,10 +46,7 @@ def restore(agent: Agent, checkpoint: dict[str, Any]) -> None:
             f"{agent.factory.env_id} could not be restored ({type(error).__name__}: {error}). New episodes start "
             "here; all else is restored, but the run will differ from an unbroken one."
         )
-        for replay in agent.replays():
-            replay.end_episodes()
-        rollout.envs.close()
-        rollout.envs = agent.factory.make_vector(agent.num_envs)
+        agent.replace_envs()
         agent.restart_episodes()
     torch.set_rng_state(state["torch_rng"])
     _begin_new_epoch(checkpoint["loops"]["fit_loop"])

@@ -40,6 +40,7 @@ class TD3(Agent):
 
     def build(self) -> None:
         spaces = self.spaces
+        spaces.require_vectors_and_continuous_actions()
         self.posture.check(spaces.state_size)
         sizes, bounded = (spaces.state_size, spaces.goal_size, spaces.goal_size), self.goal_options.bound_values
         self.controller = Controller(

@@ -32,12 +32,16 @@ class ExperienceDataset(IterableDataset[Any]):
         clock: Clock,
         eval_every: int,
         total_steps: int,
+        must_evaluate: Callable[[], bool],
     ) -> None:
         self.rollout, self.policy, self.sample, self.clock = rollout, policy, sample, clock
         self.eval_every, self.total_steps = eval_every, clock.round_up(total_steps)
+        self.must_evaluate = must_evaluate
 
     @property
     def epoch_end(self) -> int:
+        if self.must_evaluate():
+            return self.clock.steps
         return min(self.clock.next_multiple(self.eval_every, self.clock.evaluated_at), self.total_steps)
 
     def __len__(self) -> int:

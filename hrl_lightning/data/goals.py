@@ -59,7 +59,7 @@ class Goals:
             raise ConfigError(
                 f"model.goals.rare_cell: give one side, or one for each of {spaces.goal_size} dimensions."
             )
-        self.options, self._spaces, self._compute_reward, self._rng = options, spaces, compute_reward, rng
+        self.options, self._spaces, self.compute_reward, self._rng = options, spaces, compute_reward, rng
         self._visits: dict[tuple[float, ...], int] = {}
         self._positions: dict[tuple[float, ...], list[float]] = {}
         self.successes = 0  # Of this rank's training episodes on the task's goal.
@@ -99,9 +99,9 @@ class Goals:
         if self.options.progress_reward:
             before = self._spaces.goal_distance(segment.obs)[:, None]
             return segment._replace(reward=-np.diff(self._spaces.goal_distance(segment.next_obs), prepend=before))
-        if self._swaps_goals and self._compute_reward:
+        if self._swaps_goals and self.compute_reward:
             after = segment.next_obs.reshape(-1, self._spaces.size)
-            reward = self._compute_reward(after[:, achieved], after[:, desired], [{}] * len(after))
+            reward = self.compute_reward(after[:, achieved], after[:, desired], [{}] * len(after))
             return segment._replace(reward=np.asarray(reward, np.float32).reshape(segment.reward.shape))
         return segment
 

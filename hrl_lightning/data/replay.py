@@ -52,33 +52,38 @@ class Replay:
             column[where] = rows[name]
         self.added += count
 
-    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Uniformly drawn row numbers. Rows are numbered in the order that they were added."""
-        return rng.integers(self.added - len(self), self.added, count)
+    def draw(self, count: int, rng: np.random.Generator, half_life: float | None = None) -> np.ndarray:
+        """Row numbers, which run in the order that rows were added. Drawn alike, or by 2^(-age / `half_life`)."""
+        if half_life is None:
+            return rng.integers(self.added - len(self), self.added, count)
+        rate = np.log(2) / half_life
+        ages = -np.log1p(rng.random(count) * np.expm1(-rate * len(self))) / rate
+        return self.added - 1 - ages.astype(np.int64).clip(max=len(self) - 1)
 
     def take(self, name: str, rows: np.ndarray) -> np.ndarray:
         return self.columns[name].take(rows % self.capacity, axis=0)
 
-    def segments(self, first: np.ndarray, length: int) -> Segment[np.ndarray]:
-        """In a replay of steps, those from the rows `first` on, cut at an episode's end and at the newest step."""
+    def segments(self, first: np.ndarray, length: int, last_obs_only: bool = False) -> Segment[np.ndarray]:
+        """In a replay of steps, those from the rows `first` on, cut at an end, a termination and the newest step."""
         rows = first[:, None] + self.streams * np.arange(length)
         valid = rows < self.added
         if length > 1:
-            valid[:, 1:] &= ~np.logical_or.accumulate(self.take("ended", rows[:, :-1]), axis=1)
+            stops = self.take("ended", rows[:, :-1]) | self.take("terminated", rows[:, :-1])
+            valid[:, 1:] &= ~np.logical_or.accumulate(stops, axis=1)
             rows = np.maximum.accumulate(rows * valid, axis=1)
         return Segment(
             obs=self.take("obs", first),
             state=self.take("state", first),
             action=self.take("action", rows),
             reward=self.take("reward", rows),
-            next_obs=self.take("next_obs", rows),
+            next_obs=self.take("next_obs", rows[:, -1:] if last_obs_only else rows),
             valid=valid,
             terminated=self.take("terminated", rows[:, -1]),
         )
 
     def end_episodes(self) -> None:
         """In a replay of steps, truncate every stream's episode at its newest step."""
-        if "ended" in self.columns:
+        if "ended" in self.columns and self.added:
             self.columns["ended"][np.arange(self.added - self.streams, self.added) % self.capacity] = True
 
     def state_dict(self) -> dict[str, Any]:

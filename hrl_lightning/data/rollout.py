@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
 from hrl_lightning.data.goals import Goals
+from hrl_lightning.data.replay import Array
 from hrl_lightning.data.statistics import EPISODE_FIELDS, Stopwatch
 from hrl_lightning.envs.spaces import Spaces
 from hrl_lightning.errors import RunError
@@ -16,16 +17,16 @@ Policy = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 """Maps observations and the policy's state, which is zero as an episode starts, to actions and its new state."""
 
 
-class Step(NamedTuple):
+class Step(NamedTuple, Generic[Array]):
     """One step of every environment."""
 
-    obs: np.ndarray
-    state: np.ndarray  # The policy's, as it took this step.
-    action: np.ndarray  # Within ±1.
-    reward: np.ndarray
-    next_obs: np.ndarray  # At an episode's end its last observation, never the next one's first.
-    terminated: np.ndarray
-    ended: np.ndarray  # Terminated or truncated.
+    obs: Array
+    state: Array  # The policy's, as it took this step.
+    action: Array  # On the scale of ±1, or an index.
+    reward: Array
+    next_obs: Array  # At an episode's end its last observation, never the next one's first.
+    terminated: Array  # No value follows: the episode terminated or, in a game, a life was lost.
+    ended: Array  # The episode terminated or was truncated.
 
 
 class Episodes(NamedTuple):
@@ -61,17 +62,17 @@ class Rollout:
         self.envs, self.spaces, self.goals = envs, spaces, goals
         self.stopwatch = stopwatch or Stopwatch()
         count = envs.num_envs
-        self.obs = np.zeros((count, spaces.size), np.float32)
+        self.obs = np.zeros((count, spaces.size), spaces.dtype)
         self.state = np.zeros((count, state_size), np.float32)
         self.exploring = np.zeros(count, bool)
-        self._own_goals = np.zeros((count, spaces.goal_size), np.float32)
+        self._own_goals = np.zeros((count, spaces.goal_size), spaces.dtype)
         self._returns, self._lengths = np.zeros(count), np.zeros(count)
         self._thread = ThreadPoolExecutor(1) if envs.metadata.get("threaded") else None
 
-    def blank_step(self) -> Step:
+    def blank_step(self) -> Step[np.ndarray]:
         """A step of the right shapes and types, from which to lay out a replay."""
         count = len(self.obs)
-        action = np.zeros((count, self.spaces.action_size), np.float32)
+        action = np.zeros((count, self.spaces.action_size), np.int64 if self.spaces.choices else np.float32)
         flags = np.zeros(count, bool)
         return Step(self.obs, self.state, action, np.zeros(count, np.float32), self.obs, flags, flags)
 
@@ -91,7 +92,7 @@ class Rollout:
 
     def finish(
         self, gives_up: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
-    ) -> tuple[Step, Episodes | None]:
+    ) -> tuple[Step[np.ndarray], Episodes | None]:
         """Wait for the step. Given the new observations and the policy's state, `gives_up` may end more episodes."""
         raw_obs, reward, terminated, truncated, info = self._outcome()
         next_obs, ended = self.spaces.encode(raw_obs), terminated | truncated
@@ -104,7 +105,7 @@ class Rollout:
             self.goals.visit(next_obs)
             np.copyto(next_obs[:, self.spaces.desired], self._own_goals, where=self.exploring[:, None])
         abandoned = ~ended & (gives_up(next_obs, self.state) if gives_up else False)
-        terminated, ended = terminated | abandoned, ended | abandoned
+        terminated, ended = terminated | abandoned | info.get("life_lost", False), ended | abandoned
         step = Step(self.obs, self.state, self._action, reward.astype(np.float32), next_obs, terminated, ended)
         self.obs = next_obs
         if not ended.any():

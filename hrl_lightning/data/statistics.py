@@ -48,13 +48,14 @@ class Averages:
     def __init__(self) -> None:
         self._sums: dict[str, tuple[float, int]] = {}
 
-    def add(self, name: str, value: float) -> None:
-        total, count = self._sums.get(name, (0.0, 0))
-        self._sums[name] = total + value, count + 1
+    def add(self, name: str, value: float, count: int = 1) -> None:
+        """Add the sum of `count` values."""
+        total, earlier = self._sums.get(name, (0.0, 0))
+        self._sums[name] = total + value, earlier + count
 
     def drain(self) -> dict[str, float]:
         sums, self._sums = self._sums, {}
-        return {name: total / count for name, (total, count) in sums.items()}
+        return {name: total / count for name, (total, count) in sums.items() if count}
 
     def state_dict(self) -> dict[str, Any]:
         return dict(self._sums)

@@ -17,3 +17,4 @@ for _name, _body, _maze in [
         max_episode_steps=EPISODE_STEPS,
         kwargs={"body": _body, "maze": _maze},
     )
+gymnasium.register("hrl/FourRooms-v0", "hrl_lightning.envs.four_rooms:FourRoomsEnv", max_episode_steps=1000)

@@ -3,18 +3,24 @@
 import pkgutil
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.wrappers import FrameStackObservation, OrderEnforcing, RecordEpisodeStatistics, RecordVideo, TimeLimit
 
+from hrl_lightning.envs import atari
 from hrl_lightning.envs.journal import JournalledVectorEnv
 from hrl_lightning.envs.spaces import Spaces
 from hrl_lightning.errors import ConfigError
 
 Wrappers = list[str | dict[str, dict[str, Any]]]
+_KEEP_OBSERVATIONS = (
+    *(gymnasium.RewardWrapper, gymnasium.ActionWrapper),
+    *(OrderEnforcing, RecordEpisodeStatistics, RecordVideo, TimeLimit),
+)
 
 
 @dataclass(frozen=True)
@@ -25,9 +31,19 @@ class EnvFactory:
     kwargs: dict[str, Any]
     wrappers: Wrappers
 
+    @property
+    def is_atari(self) -> bool:
+        return atari.is_game(self.env_id)
+
+    def with_kwargs(self, kwargs: dict[str, Any]) -> "EnvFactory":
+        return replace(self, kwargs=self.kwargs | kwargs)
+
     def make(self) -> gymnasium.Env[Any, Any]:
+        if self.is_atari and "AtariPreprocessing" in str(self.wrappers):
+            raise ConfigError("model.env_wrappers: Atari games are preprocessed already. Remove AtariPreprocessing.")
+        make: Any = atari.make_game if self.is_atari else gymnasium.make
         try:
-            env = gymnasium.make(self.env_id, **{"disable_env_checker": True} | self.kwargs)
+            env = make(self.env_id, **{"disable_env_checker": True} | self.kwargs)
         except (gymnasium.error.Error, ImportError) as error:
             raise ConfigError(f"model.env_id: cannot make {self.env_id!r}. {error}") from error
         except (TypeError, ValueError, KeyError) as error:
@@ -55,6 +71,13 @@ class EnvFactory:
     def evaluation_goal(self) -> Sequence[float] | None:
         with closing(self.make()) as env:
             return getattr(env.unwrapped, "evaluation_goal", None)
+
+    def frame_stack(self) -> int:
+        """How many frames an observation holds, if it is known to share all but the newest with the one before."""
+        with closing(self.make()) as env:
+            while isinstance(env, _KEEP_OBSERVATIONS):
+                env = env.env
+            return env.stack_size if isinstance(env, FrameStackObservation) and env.padding_type == "reset" else 1
 
     def make_vector(self, count: int) -> VectorEnv:
         """`count` environments that have a `state_dict` and leave resets to the caller."""

@@ -1,7 +1,7 @@
 """Copies the plain data that an object holds, at any depth, and puts it back into a like object.
 
 Numbers, strings, enums, arrays, tensors, random generators and containers of them count as plain. Other objects are
-searched for such attributes; opaque ones, such as a simulator's handle, are left as they are.
+searched for such attributes; opaque ones, such as any simulator's handle but Atari's, are left as they are.
 """
 
 import random
@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from ale_py import ALEInterface, ALEState
 from gymnasium import Env
 from gymnasium.envs.registration import EnvSpec
 
@@ -52,6 +53,8 @@ class _Walk:
             return "random_state", value.get_state(legacy=False)
         if isinstance(value, random.Random):
             return "random", value.getstate()
+        if isinstance(value, ALEInterface):  # Its generator and some of its memory outlive a reset.
+            return "atari", np.frombuffer(value.cloneState(include_rng=True).serialize(), np.uint8)
         if self._torch and isinstance(value, self._torch.Generator):
             return "torch_generator", value.get_state()
         if self._torch and isinstance(value, self._torch.Tensor):
@@ -86,6 +89,8 @@ class _Walk:
         elif kind in ("random_state", "torch_generator"):
             current = current or (np.random.RandomState() if kind == "random_state" else self._torch.Generator())
             current.set_state(saved)
+        elif kind == "atari":
+            current.restoreState(ALEState(saved.tobytes()))
         elif kind == "random":
             current = current or random.Random()
             current.setstate(saved)
@@ -130,4 +135,4 @@ def _attributes(value: Any) -> dict[str, Any]:
 def _is_plain(snapshot: Snapshot) -> bool:
     """Whether it can be rebuilt with no like value at hand."""
     kind, saved = snapshot
-    return all(map(_is_plain, saved)) if kind in _CONTAINERS else kind not in ("object", "enum", "opaque")
+    return all(map(_is_plain, saved)) if kind in _CONTAINERS else kind not in ("object", "enum", "atari", "opaque")

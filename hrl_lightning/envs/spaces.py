@@ -1,77 +1,115 @@
-"""The view that agents have of an environment: flat float32 observations, and actions within ±1."""
+"""The view that agents have of an environment: observations as flat rows, and actions within ±1 or as indices."""
 
-from typing import Any, Self
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.spaces import Box, Dict, Discrete, flatdim
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple, flatdim
 
 from hrl_lightning.errors import ConfigError
 
-GOAL_KEYS = ("achieved_goal", "desired_goal")
+GOAL_PATHS = (("achieved_goal",), ("desired_goal",))
+MIN_IMAGE_SIDE = 16
+
+Path = tuple[str | int, ...]
+
+
+class Part(NamedTuple):
+    """Where one array of an observation lies in a row."""
+
+    columns: slice
+    image: tuple[int, int, int, int] | None  # Its frames, height, width and colours, if it is one.
+    peak: float  # The bound of a part made of bytes, which networks divide it by; else 1.
 
 
 class Spaces:
     """Converts between an environment's values and rows of [state, achieved goal, desired goal].
 
-    Without goals, the last two parts are empty.
+    Without goals, the last two are empty. Rows are float32, but those of a lone image of bytes stay bytes.
     """
 
     def __init__(self, observation: Space[Any], action: Space[Any]) -> None:
-        if not (isinstance(action, Box) and action.is_bounded() and np.issubdtype(action.dtype, np.floating)):
-            raise ConfigError(
-                f"model.env_id: this algorithm needs continuous actions with finite bounds, not {action}. "
-                "Choose an environment with such a Box, or convert the actions in model.env_wrappers."
-            )
         self.observation, self.action = observation, action
-        self._parts: dict[Any, Any] = dict(observation) if isinstance(observation, Dict) else {None: observation}
-        for part in self._parts.values():
-            if not isinstance(part, Box | Discrete) or len(part.shape or ()) > 2:
-                raise ConfigError(
-                    f"model.env_id: this algorithm takes vectors, Discrete values or a Dict of them, not {part}. "
-                    "Convert the observations in model.env_wrappers, e.g. gymnasium.wrappers.FlattenObservation."
-                )
+        self._leaves = _leaves(observation)
         self.goal_size = 0
-        if set(GOAL_KEYS) <= self._parts.keys():
-            self._parts |= {key: self._parts.pop(key) for key in GOAL_KEYS}
-            self.goal_size = flatdim(self._parts["desired_goal"])
-        self.size = flatdim(observation)
+        if set(GOAL_PATHS) <= self._leaves.keys():
+            self._leaves |= {path: self._leaves.pop(path) for path in GOAL_PATHS}
+            self.goal_size = flatdim(self._leaves[GOAL_PATHS[1]])
+        self._flatteners = {path: _flattener(leaf) for path, leaf in self._leaves.items()}
+        self.size, self.parts = 0, []
+        for leaf in self._leaves.values():
+            self.parts.append(Part(slice(self.size, self.size + flatdim(leaf)), _image(leaf), _peak(leaf)))
+            self.size += flatdim(leaf)
+        self.is_image = len(self.parts) == 1 and self.parts[0].image is not None
+        self.dtype = leaf.dtype if self.is_image and leaf.dtype.itemsize == 1 else np.dtype(np.float32)
         self.state_size = self.size - 2 * self.goal_size
         self.achieved = slice(self.state_size, self.state_size + self.goal_size)
         self.desired = slice(self.state_size + self.goal_size, self.size)
-        self.action_size = flatdim(action)
-        self.action_radius = (action.high - action.low) / 2
-        self._action_centre = (action.high + action.low) / 2
+
+        self.choices = 0
+        """How many discrete actions there are; 0 if they are continuous."""
+        if isinstance(action, Discrete):
+            self.choices, self.action_size = int(action.n), 1
+        elif isinstance(action, Box) and action.is_bounded() and np.issubdtype(action.dtype, np.floating):
+            self.action_size = flatdim(action)
+            self.action_radius = (action.high - action.low) / 2
+            self._action_centre = (action.high + action.low) / 2
+        else:
+            raise ConfigError(
+                f"model.env_id: actions must be Discrete, or continuous with finite bounds, not {action}. "
+                "Convert them in model.env_wrappers."
+            )
+
+    def require_discrete_actions(self) -> None:
+        if not self.choices:
+            raise ConfigError(
+                f"model.env_id: this algorithm needs Discrete actions, not {self.action}. "
+                "Choose another algorithm, or convert the actions in model.env_wrappers."
+            )
+
+    def require_vectors_and_continuous_actions(self) -> None:
+        if self.choices:
+            raise ConfigError(
+                f"model.env_id: this algorithm needs continuous actions, not {self.action}. "
+                "Choose another algorithm, or convert the actions in model.env_wrappers."
+            )
+        if any(part.image for part in self.parts):
+            raise ConfigError(
+                "model.env_id: this algorithm takes no images. Choose another algorithm, or convert the "
+                "observations in model.env_wrappers, e.g. gymnasium.wrappers.FlattenObservation."
+            )
 
     def is_batch(self, observation: Any) -> bool:
         """Whether this is a batch of observations or a single one; anything else is an error."""
         leading = set()
-        for key, part in self._parts.items():
-            if key is not None and not (isinstance(observation, dict) and key in observation):
-                raise ValueError(f"Expected an observation dictionary with the keys {list(self._parts)}.")
-            shape = np.shape(observation if key is None else observation[key])
-            if part.shape not in (shape, shape[1:]):
-                raise ValueError(f"Expected {key or 'an observation'} of shape {part.shape} or a batch, got {shape}.")
-            leading.add(shape[: len(shape) - len(part.shape)])
+        for path, leaf in self._leaves.items():
+            name = "observation" + "".join(f"[{key!r}]" for key in path)
+            try:
+                shape = np.shape(_pick(observation, path))
+            except (LookupError, TypeError):
+                raise ValueError(f"There is no {name}. Expected a member of {self.observation}.") from None
+            if leaf.shape not in (shape, shape[1:]):
+                raise ValueError(f"Expected {name} of shape {leaf.shape} or a batch, got {shape}.")
+            leading.add(shape[: len(shape) - len(leaf.shape)])
         if len(leading) > 1:
             raise ValueError(f"The parts of this observation have different batch sizes: {sorted(leading)}.")
         return leading != {()}
 
     def encode(self, observation: Any) -> np.ndarray:
         """One observation or a batch, as new rows."""
-        columns = []
-        for key, part in self._parts.items():
-            values = np.asarray(observation if key is None else observation[key])
-            if isinstance(part, Discrete):
-                columns.append(values.reshape(-1, 1) - part.start == np.arange(part.n))
-            else:
-                columns.append(values.reshape(-1, np.prod(part.shape, dtype=int)))
-        return np.concatenate(columns, axis=1, dtype=np.float32)
+        columns = [flatten(np.asarray(_pick(observation, path))) for path, flatten in self._flatteners.items()]
+        return np.concatenate(columns, axis=1, dtype=self.dtype, casting="unsafe")
 
     def decode(self, actions: np.ndarray) -> np.ndarray:
-        """Rows within ±1, as a batch of actions that the environment accepts."""
-        scaled = self._action_centre + self.action_radius * actions.reshape(-1, *self.action.shape)
-        return scaled.clip(self.action.low, self.action.high).astype(self.action.dtype, copy=False)
+        """Rows within ±1, or of one index, as a batch of actions that the environment accepts."""
+        space: Any = self.action
+        if self.choices:
+            return (actions[:, 0] + space.start).astype(space.dtype, copy=False)
+        scaled = self._action_centre + self.action_radius * actions.reshape(-1, *space.shape)
+        return scaled.clip(space.low, space.high).astype(space.dtype, copy=False)
 
     def goal_distance(self, rows: np.ndarray) -> np.ndarray:
         offset = rows[..., self.achieved] - rows[..., self.desired]
@@ -85,17 +123,73 @@ class Spaces:
         return cls(_rebuild(description["observation"]), _rebuild(description["action"]))
 
 
+def _leaves(space: Space[Any], path: Path = ()) -> dict[Path, Any]:
+    """The arrays that an observation is made of, by the keys that lead to each."""
+    if isinstance(space, Box | Discrete | MultiDiscrete | MultiBinary):
+        return {path: space}
+    if not isinstance(space, Dict | Tuple):
+        raise ConfigError(
+            f"model.env_id: observations must be made of arrays of a fixed shape, not {space}. "
+            "Convert or drop it in model.env_wrappers, e.g. gymnasium.wrappers.FilterObservation."
+        )
+    children = space.items() if isinstance(space, Dict) else enumerate(space)
+    return {full: leaf for key, child in children for full, leaf in _leaves(child, (*path, key)).items()}
+
+
+def _pick(observation: Any, path: Path) -> Any:
+    return functools.reduce(operator.getitem, path, observation)
+
+
+def _flattener(leaf: Any) -> Callable[[np.ndarray], np.ndarray]:
+    """Turns one value or a batch into rows; discrete values become one-hot."""
+    width = int(np.prod(leaf.shape))
+    if isinstance(leaf, Box | MultiBinary):
+        return operator.methodcaller("reshape", -1, width)
+    counts = np.ravel(leaf.n if isinstance(leaf, Discrete) else leaf.nvec)
+    levels = np.concatenate([np.arange(count) + start for count, start in zip(counts, leaf.start.flat, strict=True)])
+    return functools.partial(_one_hot, counts, levels)
+
+
+def _one_hot(counts: np.ndarray, levels: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return values.reshape(-1, len(counts)).repeat(counts, 1) == levels
+
+
+def _image(leaf: Any) -> tuple[int, int, int, int] | None:
+    """Reads a shape as [frames or channels,] height, width[, colours]. Small grids count as vectors."""
+    shape = leaf.shape if len(leaf.shape) > 2 and leaf.shape[-1] < min(leaf.shape[-3:-1]) else (*leaf.shape, 1)
+    if len(shape) < 3 or min(shape[-3:-1]) < MIN_IMAGE_SIDE:
+        return None
+    *leading, height, width, colours = shape
+    return int(np.prod(leading)), height, width, colours
+
+
+def _peak(leaf: Any) -> float:
+    return max(float(leaf.high.max()), 1.0) if isinstance(leaf, Box) and leaf.dtype.itemsize == 1 else 1.0
+
+
 def _describe(space: Any) -> dict[str, Any]:
     if isinstance(space, Dict):
         return {"parts": [(key, _describe(part)) for key, part in space.items()]}
+    if isinstance(space, Tuple):
+        return {"items": [*map(_describe, space)]}
     if isinstance(space, Discrete):
         return {"n": int(space.n), "start": int(space.start)}
+    if isinstance(space, MultiDiscrete):
+        return {"nvec": space.nvec, "start": space.start}
+    if isinstance(space, MultiBinary):
+        return {"bits": space.n}
     return {"low": space.low, "high": space.high}
 
 
 def _rebuild(description: dict[str, Any]) -> Space[Any]:
     if "parts" in description:
         return Dict([(key, _rebuild(part)) for key, part in description["parts"]])
+    if "items" in description:
+        return Tuple(map(_rebuild, description["items"]))
     if "n" in description:
         return Discrete(**description)
+    if "nvec" in description:
+        return MultiDiscrete(**description)
+    if "bits" in description:
+        return MultiBinary(description["bits"])
     return Box(**description, dtype=description["low"].dtype)

@@ -23,6 +23,7 @@ class RunFolder:
         self.path = Path(path).expanduser().resolve()
         self.config, self.metrics = self.path / "config.yaml", self.path / "metrics.csv"
         self.last, self.best = self.path / "last.ckpt", self.path / "best.ckpt"
+        self.before_switch = self.path / "before_switch.ckpt"
 
     @classmethod
     def holding(cls, checkpoint: Path) -> Self:

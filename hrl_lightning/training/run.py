@@ -37,7 +37,7 @@ class RunOptions:
 
 
 class Run(Checkpoint):
-    """Writes `config.yaml`, `last.ckpt`, `best.ckpt` and snapshots, and opens the logger."""
+    """Writes `config.yaml`, `last.ckpt`, `best.ckpt`, `before_switch.ckpt` and snapshots, and opens the logger."""
 
     def __init__(self, folder: RunFolder, logger: RunLogger, options: RunOptions, config: dict[str, Any]) -> None:
         self.folder, self.logger, self.options, self.config = folder, logger, options, config
@@ -57,7 +57,8 @@ class Run(Checkpoint):
         if self._saved_config != self.config:
             self._save_last(trainer)  # So that a kill loses neither a new run's id nor changed options.
         if self.folder.best.exists():
-            self.best_score = _rank(read_checkpoint(self.folder.best)[KEY]["scores"])
+            best = read_checkpoint(self.folder.best)[KEY]
+            self.best_score = _rank(best["scores"], "switched_to" in best)
         origin = RunFolder.holding(Path(trainer.ckpt_path)) if trainer.ckpt_path else self.folder
         self.logger.open(self.config, self.wandb_id, origin.metrics, agent.clock.logged_at)
         resumed = f", from step {agent.clock.steps:,}" if trainer.ckpt_path else ""
@@ -77,9 +78,12 @@ class Run(Checkpoint):
             self._exit(trainer, clock.steps, signal.Signals(received or signal.SIGTERM))
 
     def on_train_epoch_end(self, trainer: Trainer, agent: Any) -> None:
-        if _rank(agent.scores) > self.best_score:
-            self.best_score = _rank(agent.scores)
+        score = _rank(agent.scores, bool(agent.switch.env_kwargs))
+        if score > self.best_score:
+            self.best_score = score
             trainer.save_checkpoint(self.folder.best, weights_only=True)
+        if agent.switch.due:
+            trainer.save_checkpoint(self.folder.before_switch, weights_only=True)
 
     def on_train_end(self, trainer: Trainer, agent: Any) -> None:
         self._save_last(trainer)
@@ -107,5 +111,7 @@ class Run(Checkpoint):
             self.wandb_id, self._saved_config = checkpoint["run"]["wandb_id"], checkpoint["run"]["config"]
 
 
-def _rank(scores: dict[str, float]) -> list[float]:
-    return [scores[name] for name in ("eval/success", "eval/return") if name in scores]
+def _rank(scores: dict[str, float], switched: bool) -> list[float]:
+    """Any score after a switch of task beats those before it. Of equal successes and returns, the sooner wins."""
+    signs = {"eval/success": 1, "eval/return": 1, "eval/length": -1}
+    return [switched, *(sign * scores[name] for name, sign in signs.items() if name in scores)]

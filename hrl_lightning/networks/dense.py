@@ -1,4 +1,4 @@
-"""Networks and input encoders."""
+"""The networks of a TD3 learner: dense layers, and the encoder of their inputs."""
 
 import math
 from collections.abc import Sequence

@@ -1,0 +1,1 @@
+"""Networks. They know nothing of agents or of training."""
