@@ -7,7 +7,8 @@ from hrl_lightning.agents import TD3
 from hrl_lightning.data.clock import Clock
 from hrl_lightning.data.goals import GoalOptions, Goals
 from hrl_lightning.data.replay import Replay, Segment
-from hrl_lightning.data.rollout import Episodes
+from hrl_lightning.data.rollout import Episodes, Step
+from hrl_lightning.data.trajectories import Trajectories
 from hrl_lightning.envs.factory import EnvFactory
 from hrl_lightning.envs.spaces import Spaces
 
@@ -130,3 +131,13 @@ def test_nested_observations_are_flattened_as_gymnasium_does_and_survive_a_descr
         assert view.encode(obs).tolist() == [spaces.flatten(space, obs).tolist()]
     with pytest.raises(ValueError, match=r"no observation\['a'\]\[0\]"):
         view.is_batch(np.zeros(3))
+
+
+def test_an_episode_that_is_cut_short_is_truncated_and_never_handed_out_as_whole():
+    trajectories = Trajectories(num_envs=1)
+    for time in range(4):
+        trajectories.add(Step(*[np.array([time])] * 6, ended=np.array([time == 3])))
+        if time == 1:
+            trajectories.end_episodes()
+    steps, chosen = trajectories.take_episodes()
+    assert (steps.obs[steps.ended].tolist(), steps.obs[chosen].tolist()) == ([1, 3], [2, 3])

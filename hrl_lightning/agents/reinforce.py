@@ -26,7 +26,7 @@ class REINFORCE(PolicyAgent):
         self.has_critic, self.update_every = baseline, update_every
 
     def sample(self) -> list[Outcomes]:
-        if not (self.trajectories and self.clock.due(self.update_every, start=0)):
+        if not self.clock.due(self.update_every, start=0):
             return []
         # Ranks update together, so one with no episode takes part with no weight.
         if not mean_over_ranks(torch.tensor(float(self.trajectories.has_episodes), device=self.device))[0]:

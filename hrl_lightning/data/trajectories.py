@@ -40,8 +40,11 @@ class Trajectories:
         return steps, chosen
 
     def end_episodes(self) -> None:
-        """Forget the stored steps, since episodes that were cut short have no whole return."""
-        self._steps, self._taken[:], self._whole[:] = [], 0, 0
+        """Truncate every environment's episode at its newest step. No stored step then counts as a whole episode's."""
+        if self._steps:
+            step = self._steps.pop()
+            self.add(step._replace(ended=np.ones_like(step.ended)))
+            self._taken[:] = self._whole
 
     def state_dict(self) -> dict[str, Any]:
         columns = [*map(np.stack, zip(*self._steps, strict=True))]
