@@ -25,7 +25,7 @@ def measure(config: str, seed: int, folder: Path) -> dict[str, float]:
     figures = {
         "Length before": before["eval/length"],
         "Final length / optimum": final["eval/length"] / best_mean_length(goal),
-        "Recovery": final["switch/recovery_length"],
+        "Recovery": final.get("switch/recovery_length", np.nan),  # Unless the run ended first.
         "Episodes": final["switch/episodes"],
     }
     for side, row in {"before": before, "final": final}.items() if "eval_options/duration" in final else []:
@@ -46,7 +46,7 @@ def main() -> None:
     print("|---" * (len(runs) + 2) + "|")
     for name in runs[0]:
         values = [run[name] for run in runs]
-        cells = [f"{value:.3g}" if value < 1000 else f"{value:,.0f}" for value in [*values, np.mean(values)]]
+        cells = [f"{value:,.0f}" if value >= 1000 else f"{value:.3g}" for value in [*values, np.mean(values)]]
         print(f"| {name} | {' | '.join(cells)} |")
 
 

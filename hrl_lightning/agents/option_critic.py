@@ -126,11 +126,8 @@ class OptionCritic(ValueAgent):
 
         policies = self.all_policies(steps.obs[fresh], features[fresh])
         policy = of_option(policies, option[fresh])
-        log_probability, entropy = (
-            self.policies.log_probability(policy, steps.action[fresh, 0]),
-            self.policies.entropy(policy),
-        )
-        advantage = (target - value)[fresh]
+        log_probability = self.policies.log_probability(policy, steps.action[fresh, 0])
+        advantage, entropy = (target - value)[fresh], self.policies.entropy(policy)
         actor_loss = losses.policy_gradient_loss(log_probability, advantage, entropy, self.entropy_bonus).mean()
 
         staying, leaving = self.stay_or_leave(self.critic.values(next_features[fresh]), option[fresh])
