@@ -3,8 +3,8 @@ model:
   init_args:
     env_id: ALE/Boxing-v5
     num_envs: 8
-    total_steps: 400_000
-    eval_every: 200_000
+    total_steps: 300_000
+    eval_every: 150_000
     eval_episodes: 10
     log_every: 10_000
     threads: 2

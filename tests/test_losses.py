@@ -7,7 +7,7 @@ from hrl_lightning.agents.heading import Heading
 from hrl_lightning.agents.posture import Height, Posture
 from hrl_lightning.agents.trail import Trail
 from hrl_lightning.data.replay import Segment
-from hrl_lightning.networks import Encoder
+from hrl_lightning.networks.dense import Encoder
 
 
 def test_n_step_return():
