@@ -25,6 +25,7 @@ PositiveCount = Annotated[int, Field(gt=0), BeforeValidator(_number)]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_number)]
 Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
+PositiveFraction = Annotated[Fraction, Field(gt=0)]
 
 _STRICT = ConfigDict(extra="forbid", revalidate_instances="always", arbitrary_types_allowed=True)
 

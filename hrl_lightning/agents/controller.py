@@ -3,20 +3,19 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 
 from hrl_lightning import losses
 from hrl_lightning.agents.base import Agent
-from hrl_lightning.agents.optimisation import mean_over_ranks
+from hrl_lightning.agents.optimisation import OptimizerOptions, mean_over_ranks
 from hrl_lightning.data.replay import Segment
 from hrl_lightning.errors import ConfigError
 from hrl_lightning.networks.dense import Encoder, MLPs
-from hrl_lightning.options import Count, Fraction, NonNegative, Positive, PositiveCount, check_dims
+from hrl_lightning.options import Count, Fraction, NonNegative, Positive, PositiveCount, PositiveFraction, check_dims
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +55,7 @@ class ControllerOptions:
     critic_lr: Positive = 1e-3
     gamma: Fraction = 0.99
     tau: Fraction = 0.005
-    averaging: Annotated[Fraction, Field(gt=0)] = 1.0
+    averaging: PositiveFraction = 1.0
     batch_size: PositiveCount = 256
     replay_size: PositiveCount = 1_000_000
     warmup_steps: Count = 10_000
@@ -212,7 +211,7 @@ class Controller(nn.Module):
 
     def make_optimizers(self) -> list[torch.optim.Optimizer]:
         rates = {self.critics: self.options.critic_lr, self.actor: self.options.actor_lr}
-        return [torch.optim.Adam(network.parameters(), rate, fused=True) for network, rate in rates.items()]
+        return [OptimizerOptions(lr=rate).make(network.parameters()) for network, rate in rates.items()]
 
     def due(self, agent: Agent, vector_steps: int = 1, view: Callable[[Tensor], Tensor] = torch.clone) -> range:
         """The numbers of the updates to make during the step under way. Ends the warm-up when its time has come.

@@ -43,7 +43,9 @@ class Switch:
 
     def check(self, factory: EnvFactory, spaces: Spaces) -> None:
         """Find a bad value now, not in the middle of the run."""
-        for name, values in self.options.env_kwargs.items() if self.options.after_episodes else []:
+        if not self.options.after_episodes:
+            return
+        for name, values in self.options.env_kwargs.items():
             for value in values:
                 try:
                     new = factory.with_kwargs({name: value}).inspect()[0]

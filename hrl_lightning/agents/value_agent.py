@@ -3,11 +3,10 @@
 import copy
 import math
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import torch
-from pydantic import Field
 from torch import Tensor
 
 from hrl_lightning.agents.base import Agent
@@ -16,7 +15,7 @@ from hrl_lightning.data.goals import GoalOptions
 from hrl_lightning.data.replay import Segment
 from hrl_lightning.data.rollout import Step
 from hrl_lightning.networks.trunk import Critic, NetworkOptions
-from hrl_lightning.options import Count, Fraction, Positive, PositiveCount
+from hrl_lightning.options import Count, Fraction, Positive, PositiveCount, PositiveFraction
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +45,7 @@ class TargetOptions:
     """
 
     every: Positive = 1_000
-    tau: Annotated[Fraction, Field(gt=0)] = 1.0
+    tau: PositiveFraction = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)

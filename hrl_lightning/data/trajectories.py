@@ -22,6 +22,9 @@ class Trajectories:
         self._steps.append(step)
         self._whole[step.ended] = len(self)
 
+    def _columns(self) -> list[np.ndarray]:
+        return [*map(np.stack, zip(*self._steps, strict=True))]
+
     def take_all(self) -> Step[np.ndarray]:
         self._whole[:] = len(self)
         return self.take_episodes()[0]
@@ -32,7 +35,7 @@ class Trajectories:
 
     def take_episodes(self) -> tuple[Step[np.ndarray], np.ndarray]:
         """The stored steps, and which of them belong to the episodes that have ended since the last call."""
-        steps, time = Step(*map(np.stack, zip(*self._steps, strict=True))), np.arange(len(self))[:, None]
+        steps, time = Step(*self._columns()), np.arange(len(self))[:, None]
         chosen, spent = (self._taken <= time) & (time < self._whole), self._whole.min()
         del self._steps[:spent]
         self._whole -= spent
@@ -47,8 +50,7 @@ class Trajectories:
             self._taken[:] = self._whole
 
     def state_dict(self) -> dict[str, Any]:
-        columns = [*map(np.stack, zip(*self._steps, strict=True))]
-        return {"columns": columns, "taken": self._taken.copy(), "whole": self._whole.copy()}
+        return {"columns": self._columns(), "taken": self._taken.copy(), "whole": self._whole.copy()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._steps = [Step(*map(np.copy, step)) for step in zip(*state["columns"], strict=True)]
