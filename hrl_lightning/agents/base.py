@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from hrl_lightning.agents import resume
-from hrl_lightning.agents.optimisation import Descent, Loss, can_compile, matmul_precision
+from hrl_lightning.agents.optimisation import Descent, Loss, can_compile
 from hrl_lightning.agents.reporting import Report
 from hrl_lightning.agents.switch import Switch, SwitchOptions
 from hrl_lightning.agents.trainer_settings import fit_trainer
@@ -27,6 +27,7 @@ from hrl_lightning.data.rollout import Policy, Rollout, Step
 from hrl_lightning.envs.factory import EnvFactory, Wrappers
 from hrl_lightning.envs.spaces import Spaces
 from hrl_lightning.errors import ConfigError, RunError
+from hrl_lightning.networks.precision import matmul_precision
 from hrl_lightning.options import PositiveCount, recorded
 
 log = logging.getLogger(__name__)
@@ -95,7 +96,7 @@ class Agent(LightningModule):
             goals: How to use a goal environment's goals.
             switch: A change of task in the middle of the run.
             compile: Run each loss and its gradient as one compiled graph. Faster after some seconds; other bits.
-            fast_matmul: Let updates multiply matrices in bfloat16 where the hardware does. Weights stay float32.
+            fast_matmul: Let updates multiply and convolve in bfloat16 where the hardware does. Weights stay float32.
             threads: Threads for the networks' arithmetic.
             init_from: A checkpoint whose weights a new run starts from.
             init_parts: The parts to take from `init_from`, such as `[low]`; all by default.

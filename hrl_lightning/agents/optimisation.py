@@ -3,8 +3,7 @@
 import os
 import shutil
 import sysconfig
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar
@@ -48,16 +47,6 @@ class OptimizerOptions:
 def can_compile() -> bool:
     has_headers = Path(sysconfig.get_path("include"), "Python.h").exists()
     return has_headers and shutil.which(os.environ.get("CXX", "g++")) is not None
-
-
-@contextmanager
-def matmul_precision(fast: bool) -> Iterator[None]:
-    outer = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("medium" if fast else outer)
-    try:
-        yield
-    finally:
-        torch.set_float32_matmul_precision(outer)
 
 
 def mean_over_ranks(*tensors: Tensor) -> tuple[Tensor, ...]:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from hrl_lightning.envs.spaces import Part
 from hrl_lightning.errors import ConfigError
+from hrl_lightning.networks.precision import convolution_dtype
 from hrl_lightning.options import PositiveCount
 
 NATURE_CONVOLUTIONS = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]
@@ -41,24 +42,31 @@ class Trunk(nn.Module):
             layers, size = _convolutions(part, options)
             self.convolutions.append(layers)
             self.size += size
-        usual = [512] if any(part.image for part in parts) else [64, 64]
+        self.has_images = any(part.image for part in parts)
+        usual = [512] if self.has_images else [64, 64]
         for width in usual if options.hidden is None else options.hidden:
             self.dense.append(nn.Linear(self.size, width))
             self.size = width
 
     def forward(self, rows: Tensor) -> Tensor:
-        features = [self._see(rows, part, layers) for part, layers in zip(self.parts, self.convolutions, strict=True)]
+        if self.has_images and (dtype := convolution_dtype(rows)) != torch.float32:
+            with torch.autocast(rows.device.type, dtype):
+                return self._features(rows, dtype).float()
+        return self._features(rows, torch.float32)
+
+    def _features(self, rows: Tensor, dtype: torch.dtype) -> Tensor:
+        features = [self._see(rows, *pair, dtype) for pair in zip(self.parts, self.convolutions, strict=True)]
         x = torch.cat(features, 1) if len(features) > 1 else features[0]
         for layer in self.dense:
             x = self.activation(layer(x))
         return x
 
-    def _see(self, rows: Tensor, part: Part, layers: nn.Module) -> Tensor:
+    def _see(self, rows: Tensor, part: Part, layers: nn.Module, dtype: torch.dtype) -> Tensor:
         x = rows[:, part.columns]
         if not part.image:
             return x if part.peak == 1 else x / part.peak
         # Channels last in memory, in which convolutions are fastest.
-        x = x.unflatten(1, part.image).permute(0, 2, 3, 1, 4).flatten(3).contiguous().permute(0, 3, 1, 2) / part.peak
+        x = torch.cat(x.unflatten(1, part.image).unbind(1), 3).to(dtype).mul_(1 / part.peak).permute(0, 3, 1, 2)
         for layer in layers.children():
             x = self.activation(layer(x))
         return x.permute(0, 2, 3, 1).flatten(1)
