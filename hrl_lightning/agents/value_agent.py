@@ -85,6 +85,7 @@ class ValueAgent(Agent):
         update_every: Positive = 4,
         huber: bool = True,
         clip_rewards: bool | None = None,
+        reward_scale: Positive = 1.0,
         **kwargs: Any,
     ) -> None:
         """
@@ -98,12 +99,14 @@ class ValueAgent(Agent):
             update_every: Steps between updates; 0.5 makes two a step.
             huber: Fit the critic by the Huber loss, not the squared error.
             clip_rewards: Learn from rewards clipped to ±1; by default, in Atari games only. Logs keep the raw score.
+            reward_scale: Multiplies the rewards that are learnt from, after any clipping.
         """
         super().__init__(goals=GoalOptions(), **kwargs)
         self.gamma, self.update_every, self.huber, self.epsilon = gamma, update_every, huber, epsilon
         self.trunk_options, self.optimizer_options = network, optimizer
         self.replay_options, self.target_options = replay, target
         self.clip_rewards = self.factory.is_atari if clip_rewards is None else clip_rewards
+        self.reward_scale = reward_scale
 
     def build_critic(self, count: int, dueling: bool = False) -> None:
         self.critic = Critic(self.spaces.parts, self.trunk_options, count, dueling)
@@ -147,7 +150,8 @@ class ValueAgent(Agent):
 
     def steps_from(self, rows: np.ndarray, length: int = 1) -> Segment[Tensor]:
         steps = Segment(*map(self.tensor, self.replay.segments(rows, length, last_obs_only=True)))
-        return steps._replace(reward=steps.reward.clamp(-1, 1)) if self.clip_rewards else steps
+        reward = steps.reward.clamp(-1, 1) if self.clip_rewards else steps.reward
+        return steps._replace(reward=self.reward_scale * reward)
 
     def loss(self, steps: Segment[Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
         raise NotImplementedError
