@@ -8,12 +8,12 @@ model:
     eval_episodes: 10
     log_every: 10_000
     threads: 2
+    fast_matmul: true
 
-    double: true
     dueling: true
     n_step: 3
     network: {convolutions: [[16, 8, 4], [32, 4, 2]], hidden: [256]}  # null for each gives the Nature network.
-    optimizer: {lr: 2.5e-4, eps: 1.5e-4, max_grad_norm: 10}
+    optimizer: {lr: 2.5e-4, eps: 1.0e-5, max_grad_norm: 10}
     update_every: 8
     replay: {size: 200_000, batch_size: 64, warmup_steps: 10_000}
     target: {every: 2_000}

@@ -4,8 +4,8 @@ model:
   init_args:
     env_id: hrl/AntFall-v0
     num_envs: 32
-    total_steps: 1_200_000
-    eval_every: 400_000
+    total_steps: 1_800_000
+    eval_every: 900_000
     eval_episodes: 50
     log_every: 16_000
     compile: true
@@ -57,7 +57,9 @@ model:
       rare_cell: [2, 2, 3]  # Tall enough to hold a gait, and low enough to tell the bridge from the chasm's floor.
       rare_power: 2
       rare_draw_visits: 100  # Or it would keep aiming for places that it reached once by luck.
+      practise_after: 10  # A way that is not practised soon can be lost again.
     wander: {probability: 0.02, at_goal: 0.75, windows: 5}
+    practice: {saturation_penalty: 0.3}
     trail_steps: 50
     trace: {windows: 8, decay: 0.9}
     high:
@@ -66,7 +68,7 @@ model:
       tau: 0.05
       averaging: 0.005
       batch_size: 128
-      replay_size: 100_000
+      replay_size: 30_000
       warmup_steps: 16_000
       update_every: 64
       exploration_noise: 0.2

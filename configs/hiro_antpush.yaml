@@ -58,7 +58,7 @@ model:
       rare_draw_visits: 100  # Or it would keep aiming for places that it reached once by luck.
       practise_after: 50
     wander: {probability: 0.04, at_goal: 0.75, windows: 5}
-    practice_noise: 0.4
+    practice: {exploration_noise: 0.4}
     trail_steps: 50
     trace: {windows: 8, decay: 0.9}
     high:

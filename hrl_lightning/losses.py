@@ -1,5 +1,7 @@
 """Returns, targets and losses, as pure functions of tensors."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -27,6 +29,23 @@ def clipped_double_q_target(reward: Tensor, discount: Tensor, next_values: Tenso
 def smoothed_action(action: Tensor, noise: Tensor, clip: Tensor) -> Tensor:
     """a' = π'(s') + clip(ε, -c, c) (Fujimoto et al. 2018, eq. 14), kept within ±1. action, noise: [B, A]; clip: [A]."""
     return (action + noise.clamp(-clip, clip)).clamp(-1, 1)
+
+
+class InvertGradients(torch.autograd.Function):
+    """Passes actions on, and scales a loss's gradient by the room that is left in the direction of its push.
+
+    Beyond a bound of ±1 the room is negative, which turns the push round (Hausknecht and Stone 2016, eq. 11).
+    """
+
+    @staticmethod
+    def forward(ctx: Any, action: Tensor) -> Tensor:
+        ctx.save_for_backward(action)
+        return action.clone()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        (action,) = ctx.saved_tensors
+        return gradient * torch.where(gradient < 0, 1 - action, 1 + action) / 2
 
 
 def td_loss(values: Tensor, target: Tensor, huber: bool) -> Tensor:

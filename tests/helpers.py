@@ -10,7 +10,18 @@ import yaml
 from lightning import Callback, Trainer, seed_everything
 from lightning.pytorch.loggers import Logger
 
-from hrl_lightning.agents import AGENTS, DQN, HIRO, REINFORCE, TD3, ActorCritic, OptionCritic, RandomPolicy
+from hrl_lightning.agents import (
+    AGENTS,
+    DDPG,
+    DQN,
+    HIRO,
+    REINFORCE,
+    TD3,
+    ActorCritic,
+    OptionCritic,
+    RandomPolicy,
+    Wolpertinger,
+)
 from hrl_lightning.checkpoint import KEY, read_checkpoint
 from hrl_lightning.cli import main
 from hrl_lightning.training.metrics_file import read_rows
@@ -28,6 +39,8 @@ TINY = {
     REINFORCE: NETWORK | {"update_every": 6},
     RandomPolicy: {},
     TD3: {"controller": CONTROLLER, "n_step": 2},
+    DDPG: {"controller": CONTROLLER, "noise": "ornstein_uhlenbeck"},
+    Wolpertinger: {"controller": CONTROLLER},
     HIRO: {
         "subgoal_dims": [0],
         "subgoal_limits": [2.0],
@@ -47,6 +60,8 @@ def options(algorithm, **changes):
         merged[name] = merged[name] | value if isinstance(merged.get(name), dict) else value
     if algorithm is DQN and merged["env_id"].startswith(CONTINUOUS):
         merged["env_wrappers"] = [*merged.get("env_wrappers", []), "toys.ThreeActions"]
+    if algorithm is Wolpertinger and merged["env_id"].startswith(CONTINUOUS):
+        merged.setdefault("bins", 1000)
     return merged
 
 

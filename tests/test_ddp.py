@@ -5,7 +5,7 @@ import pytest
 from helpers import FIT, cli, metrics, run, same, training_state, write_config
 from lightning import Callback
 
-from hrl_lightning.agents import HIRO, REINFORCE, TD3, OptionCritic
+from hrl_lightning.agents import DDPG, HIRO, REINFORCE, OptionCritic
 from hrl_lightning.checkpoint import KEY, read_checkpoint, unpack
 
 DDP = ["--trainer.strategy=ddp", "--trainer.devices=2", "--trainer.callbacks+=test_ddp.SameWeights"]
@@ -17,10 +17,11 @@ class SameWeights(Callback):
             assert weights.equal(trainer.strategy.broadcast(weights)), name
 
 
-@pytest.mark.parametrize("algorithm", [HIRO, TD3])
+@pytest.mark.parametrize("algorithm", [HIRO, DDPG])
 def test_two_ranks_train_one_agent_and_resume(algorithm, capsys):
     level = "low" if algorithm is HIRO else "controller"
-    write_config(algorithm, env_id="toys:Faulty-v0", total_steps=400, eval_episodes=1, **{level: {"standardise": True}})
+    learner = {level: {"standardise": True, "batch_norm": algorithm is DDPG}}
+    write_config(algorithm, env_id="toys:Faulty-v0", total_steps=400, eval_episodes=1, **learner)
     unbroken = run(*FIT, "-c", "tiny.yaml", *DDP)
     assert (unbroken.returncode, unbroken.stderr) == (0, "")
     [folder] = Path("runs").iterdir()

@@ -28,7 +28,7 @@ def test_importing_the_tasks_imports_neither_torch_nor_lightning():
 
 
 @pytest.mark.filterwarnings("ignore:.*(infinity|symmetric and normalized)")
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", [*TASKS, "PuddlePlan", "Recommender"])
 def test_gymnasium_checker_passes(task):
     check_env(make(task).unwrapped)
 
@@ -197,3 +197,52 @@ def test_four_rooms_starts_anywhere_but_at_its_goal_pays_there_and_shows_it():
     obs, *outcome = env.step(0)
     assert (obs.argmax(), *outcome) == (62, 1, True, False, {"is_success": True})
     assert env.spec.max_episode_steps == 1000
+
+
+def test_a_plan_pays_for_each_move_stays_put_at_the_edge_and_ends_at_the_goal():
+    env = gymnasium.make("hrl/PuddlePlan-v0")
+    wet, (down, right) = env.unwrapped.wet, np.arange(2).repeat(20).reshape(2, 20)
+    env.reset()
+    steps = [env.step(plan) for plan in (down, down, down, right, right, right)]
+    cells = [*wet[1:, 0], *[wet[49, 0]] * 11, *wet[49, 1:]]
+    assert sum(step[1] for step in steps) == 250 - 109 - 2 * sum(cells)
+    assert [step[2] for step in steps] == [False] * 5 + [True]
+    position, view = steps[1][0][:2], steps[1][0][2:].reshape(21, 21)
+    assert position == pytest.approx([40 / 49, 0])
+    assert (view[:10] == wet[40:, :21]).all()
+    assert (view[10:] == -1).all()
+    env.reset()
+    assert [env.step(down)[3] for _ in range(20)] == [False] * 19 + [True]
+
+
+def test_the_puddles_follow_the_map_seed_and_the_optimum_goes_round_them():
+    env, other = (gymnasium.make("hrl/PuddlePlan-v0", map_seed=seed).unwrapped for seed in (0, 1))
+    assert 0.1 < env.wet.mean() < 0.5
+    assert (env.wet != other.wet).any()
+    env.costs[:] = 1
+    env.costs[20, 1:] = env.costs[30, :-1] = 3
+    assert env.best_return() == 250 - 98
+    env.costs[30, -1] = 3
+    assert env.best_return() == 250 - 98 - 2
+
+
+def test_the_recommender_accepts_pays_and_ends_as_specified():
+    env = gymnasium.make("hrl/Recommender-v0").unwrapped
+    table = env.action_embeddings
+    cosines = table[:, :16] @ table[0, :16]
+    assert table.shape == (13_138, 17)
+    assert np.linalg.norm(table[:, :16], axis=1) == pytest.approx(1, abs=1e-5)
+    assert (cosines > 0.6).mean() == pytest.approx(1 / 50, abs=0.015)
+
+    def offer(item):
+        env.current = 0
+        obs, reward, ended, *_ = env.step(item)
+        return reward, ended, (obs == table[item]).all()
+
+    env.reset(seed=0)
+    item = np.abs(cosines - 0.7).argmin()
+    reward, ended, moved = np.array([offer(item) for _ in range(8000)]).T
+    assert moved.mean() == pytest.approx(1 / (1 + np.exp(-1)), abs=0.02)
+    assert reward[reward > 0] == pytest.approx(10 * table[item, 16])
+    assert [ended[moved == 1].mean(), ended[moved == 0].mean()] == pytest.approx([0.1, 0.2], abs=0.03)
+    assert not any(offer(0)[0] for _ in range(50))

@@ -142,7 +142,8 @@ def test_subgoals_last_a_window_during_the_warm_up_too(wander):
 
 def test_the_search_gives_way_to_practice_after_enough_successes_and_a_resume_remembers_them():
     practice = {"env_id": "toys:Counter-v0", "window": 1, "wander": {"probability": 1}, "goals": {"practise_after": 9}}
-    practice |= {"practice_noise": 0, "high": {"random_actions": 1, "warmup_steps": 0, "actor_lr": 1e-12}}
+    practice |= {"practice": {"exploration_noise": 0}}
+    practice |= {"high": {"random_actions": 1, "warmup_steps": 0, "actor_lr": 1e-12}}
     agent = train(tiny(HIRO, num_envs=1, **practice), callbacks=[SaveAt(40)])
     steps = agent.replay.columns
     last_search_step = np.flatnonzero(steps["terminated"])[8]  # Counter succeeds whenever it terminates.

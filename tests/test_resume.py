@@ -7,7 +7,7 @@ import pytest
 from helpers import ALGORITHMS, SaveAt, same, tiny, train, training_state, untimed
 
 from hrl_lightning import load
-from hrl_lightning.agents import DQN, HIRO, REINFORCE, TD3, ActorCritic, OptionCritic
+from hrl_lightning.agents import DDPG, DQN, HIRO, REINFORCE, TD3, ActorCritic, OptionCritic, Wolpertinger
 from hrl_lightning.envs import journal
 from hrl_lightning.errors import ConfigError, RunError
 
@@ -61,6 +61,9 @@ ENVIRONMENTS |= {
         "env_kwargs": {"max_episode_steps": 29, "repeat_action_probability": 0.25},
         "eval_episodes": 1,
     },
+    "batch norm": {"env_id": "toys:Line-v0", "controller": {"batch_norm": True, "tau_start": 0.5, "tau_steps": 200}},
+    "plans": {"env_id": "hrl/PuddlePlan-v0"},
+    "large table": {"env_id": "hrl/Recommender-v0", "env_kwargs": {"items": 1500}},
     "switch": {
         "env_id": "hrl/FourRooms-v0",
         "env_kwargs": {"max_episode_steps": 10},
@@ -69,18 +72,21 @@ ENVIRONMENTS |= {
 }
 CASES += [(algorithm, "cartpole") for algorithm in (DQN, OptionCritic, ActorCritic, REINFORCE)]
 CASES += [(DQN, "atari"), (DQN, "rendered"), (OptionCritic, "film"), (OptionCritic, "switch"), (REINFORCE, "switch")]
-CASES += [(OptionCritic, "normalised pendulum")]
+CASES += [(OptionCritic, "normalised pendulum"), (DDPG, "batch norm")]
+CASES += [(Wolpertinger, name) for name in ("plans", "large table")]
 
 
 @pytest.mark.parametrize(("algorithm", "environment"), CASES)
 def test_resume_is_exact(algorithm, environment, monkeypatch, caplog):
     monkeypatch.setattr(journal, "SNAPSHOT_EVERY", 25)
+    monkeypatch.setattr("hrl_lightning.actions.table.EXACT_UP_TO", 1000)
 
     def make():
         return tiny(algorithm, total_steps=300, **ENVIRONMENTS[environment], **ADDITIONS.get(algorithm, {}))
 
     unbroken = make()
-    stops = {"atari": STOPS[-1:], "rendered": STOPS[-1:], "switch": (*STOPS, AT_THE_SWITCH)}.get(environment, STOPS)
+    last_only = dict.fromkeys(["atari", "rendered", "large table"], STOPS[-1:])
+    stops = (last_only | {"switch": (*STOPS, AT_THE_SWITCH)}).get(environment, STOPS)
     expected = finish(unbroken, callbacks=[SaveAt(*stops)])
     assert all(replay.capacity < AFTER_THE_WRAP for replay in unbroken.replays())
     assert environment != "switch" or unbroken.logger.column("switch/made")[3:5] == [0, 1]

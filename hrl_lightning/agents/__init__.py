@@ -1,21 +1,25 @@
 """The algorithms: one LightningModule a file, on the base in `base.py`."""
 
 from os import PathLike
+from typing import Any
 
 from hrl_lightning.agents.actor_critic import ActorCritic
 from hrl_lightning.agents.base import Agent
-from hrl_lightning.agents.controller import ControllerOptions
+from hrl_lightning.agents.controller_options import ControllerOptions
+from hrl_lightning.agents.ddpg import DDPG
 from hrl_lightning.agents.dqn import DQN
 from hrl_lightning.agents.hiro import HIRO
 from hrl_lightning.agents.option_critic import OptionCritic
 from hrl_lightning.agents.random_policy import RandomPolicy
 from hrl_lightning.agents.reinforce import REINFORCE
 from hrl_lightning.agents.td3 import TD3
+from hrl_lightning.agents.wolpertinger import Wolpertinger
 from hrl_lightning.checkpoint import KEY, read_checkpoint
-from hrl_lightning.errors import RunError
+from hrl_lightning.errors import ConfigError, RunError
 
 __all__ = [
     "AGENTS",
+    "DDPG",
     "DQN",
     "HIRO",
     "REINFORCE",
@@ -25,21 +29,26 @@ __all__ = [
     "ControllerOptions",
     "OptionCritic",
     "RandomPolicy",
+    "Wolpertinger",
     "load_policy",
 ]
 
 AGENTS: dict[str, type[Agent]] = {
-    agent.class_path(): agent for agent in (HIRO, OptionCritic, TD3, DQN, ActorCritic, REINFORCE, RandomPolicy)
+    agent.class_path(): agent
+    for agent in (HIRO, OptionCritic, Wolpertinger, TD3, DDPG, DQN, ActorCritic, REINFORCE, RandomPolicy)
 }
 
 
-def load_policy(path: str | PathLike[str], agent_class: type[Agent] | None = None) -> Agent:
+def load_policy(path: str | PathLike[str], agent_class: type[Agent] | None, changes: dict[str, Any]) -> Agent:
     checkpoint = read_checkpoint(path)
     name = checkpoint[KEY]["agent"]
     agent_class = agent_class or AGENTS.get(name)
     if agent_class is None:
         raise RunError(f"{path} holds a {name}, which is not built in. Pass the class: load(path, agent_class).")
-    agent = agent_class(**checkpoint["hyper_parameters"])
+    saved = checkpoint["hyper_parameters"]
+    if unknown := [name for name in changes if name not in saved]:
+        raise ConfigError(f"model.{unknown[0]}: {agent_class.__name__} has no such option.")
+    agent = agent_class(**saved | changes)
     agent.on_load_checkpoint(checkpoint)
     agent.load_state_dict(checkpoint["state_dict"])
     return agent.eval()

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,73 +10,12 @@ from torch import Tensor, nn
 
 from hrl_lightning import losses
 from hrl_lightning.agents.base import Agent
+from hrl_lightning.agents.controller_options import ControllerOptions
 from hrl_lightning.agents.optimisation import OptimizerOptions, mean_over_ranks
 from hrl_lightning.data.replay import Segment
 from hrl_lightning.errors import ConfigError
 from hrl_lightning.networks.dense import Encoder, MLPs
-from hrl_lightning.options import Count, Fraction, NonNegative, Positive, PositiveCount, PositiveFraction, check_dims
-
-
-@dataclass(frozen=True, kw_only=True)
-class ControllerOptions:
-    """The settings of one TD3 learner.
-
-    Args:
-        hidden: The widths of the actor's and the critics' hidden layers.
-        actor_lr: Adam's learning rate for the actor.
-        critic_lr: Adam's learning rate for the critics.
-        gamma: The discount.
-        tau: How far the targets move towards the networks at each actor update.
-        averaging: How far evaluation's copy of the actor moves towards it at each update; 1 is all the way.
-        batch_size: Rows in a minibatch, on each rank.
-        replay_size: Transitions kept, on each rank.
-        warmup_steps: Steps of uniformly random actions before learning starts.
-        update_every: Steps between critic updates; 0.5 makes two a step.
-        policy_delay: Critic updates for each actor update.
-        exploration_noise: The deviation of the Gaussian noise on training actions.
-        random_actions: The share of training actions that are drawn uniformly instead.
-        target_noise: The deviation of the noise on the target's action.
-        target_noise_clip: The limit of that noise.
-        raw_noise: Give those three in the action's own units, not as shares of its half-range.
-        huber: Fit the critics by the Huber loss, not the squared error.
-        reward_scale: Multiplies the rewards that are learnt from.
-        saturation_penalty: Weighs the actor's squared output before tanh in its loss.
-        observe: The state dimensions that the networks see; all by default.
-        ignore: State dimensions that they do not see.
-        standardise: Standardise the state by its mean and deviation over the warm-up.
-        goal_scale: Divides the goals, or the subgoal, that the networks see.
-        fourier_pairs: How many random Fourier features of the achieved goal they see.
-        fourier_frequency: The deviation of those features' frequencies.
-    """
-
-    hidden: list[PositiveCount] = field(default_factory=lambda: [256, 256])
-    actor_lr: Positive = 1e-3
-    critic_lr: Positive = 1e-3
-    gamma: Fraction = 0.99
-    tau: Fraction = 0.005
-    averaging: PositiveFraction = 1.0
-    batch_size: PositiveCount = 256
-    replay_size: PositiveCount = 1_000_000
-    warmup_steps: Count = 10_000
-    update_every: Positive = 1.0
-    policy_delay: PositiveCount = 2
-    exploration_noise: NonNegative = 0.1
-    random_actions: Fraction = 0.0
-    target_noise: NonNegative = 0.2
-    target_noise_clip: NonNegative = 0.5
-    raw_noise: bool = False
-    huber: bool = False
-    reward_scale: Positive = 1.0
-    saturation_penalty: NonNegative = 0.0
-    observe: list[Count] | None = None
-    ignore: list[Count] = field(default_factory=list)
-    standardise: bool = False
-    goal_scale: Positive = 1.0
-    fourier_pairs: Count = 0
-    fourier_frequency: Positive = 0.2
-
-
-NETWORK_OPTIONS = {"hidden", "observe", "ignore", "standardise", "goal_scale", "fourier_pairs", "fourier_frequency"}
+from hrl_lightning.options import check_dims
 
 
 class Transition(NamedTuple):
@@ -88,6 +26,7 @@ class Transition(NamedTuple):
     reward: Tensor
     discount: Tensor  # The weight of the next state's value.
     next_obs: Tensor
+    next_actions: Tensor | None = None  # [B, k, size]. If given, the target takes the best of these.
 
 
 class Minibatch(NamedTuple):
@@ -99,7 +38,7 @@ class Minibatch(NamedTuple):
 
 
 class Controller(nn.Module):
-    """An actor, twin critics and their targets, on rows of [state, achieved goal, goal] of the given sizes.
+    """An actor, critics and their targets, on rows of [state, achieved goal, goal] of the given sizes.
 
     Args:
         name: The option that holds its settings, and the prefix of its metrics.
@@ -134,44 +73,65 @@ class Controller(nn.Module):
         )
         if not self.encoder.size:
             raise ConfigError(f"model.{name}.observe: the networks would see nothing. Name some state dimensions.")
-        self.actor = MLPs(1, [self.encoder.size, *options.hidden, self.action_size])
-        self.critics = MLPs(2, [self.encoder.size + self.action_size, *options.hidden, 1])
+        if options.batch_norm and options.batch_size == 1:
+            raise ConfigError(f"model.{name}.batch_size: batch normalisation needs at least 2.")
+        normalised = [self.encoder.size, *options.hidden] if options.batch_norm else []
+        self.actor = MLPs(1, [self.encoder.size, *options.hidden, self.action_size], normalised)
+        self.critics = MLPs(options.critics, [self.encoder.size + self.action_size, *options.hidden, 1], normalised[:1])
         self.average_actor = copy.deepcopy(self.actor).requires_grad_(False)
         self.target_actor = copy.deepcopy(self.actor).requires_grad_(False)
         self.target_critics = copy.deepcopy(self.critics).requires_grad_(False)
         self._online: list[Tensor] = [*self.actor.parameters(), *self.critics.parameters()]
         self._targets: list[Tensor] = [*self.target_actor.parameters(), *self.target_critics.parameters()]
         self._averages: list[Tensor] = [*self.average_actor.parameters()]
+        self._moments = [weights for weights in self._online if not weights.requires_grad]
         radius = torch.tensor(action_radius, dtype=torch.float32).flatten()
         unit = 1 / radius.clamp(min=1e-12) if options.raw_noise else torch.ones_like(radius)
         self.register_buffer("noise_unit", unit, persistent=False)
         self.register_buffer("warm", torch.tensor(False))
 
+    def squash(self, output: Tensor) -> Tensor:
+        """An actor's output as actions within ±1."""
+        return output[0].clamp(-1, 1) if self.options.invert_gradients else output[0].tanh()
+
     def policy(self, obs: Tensor) -> Tensor:
         """The actions of the actor that is learning."""
-        return self.actor(self.encoder(obs))[0].tanh()
+        return self.squash(self.actor(self.encoder(obs)))
 
     def forward(self, obs: Tensor, rng: np.random.Generator | None = None) -> Tensor:
         """Actions within ±1. Given `rng` they explore: uniformly during the warm-up, then with Gaussian noise."""
         if rng is None:
-            return self.average_actor(self.encoder(obs))[0].tanh()
-        action = self.policy(obs)
-        noise = action.new_tensor(rng.standard_normal(action.shape, np.float32))
-        action = action.addcmul(noise, self.noise_unit, value=self.options.exploration_noise).clamp(-1, 1)
+            return self.squash(self.average_actor(self.encoder(obs)))
+        return self.stray(self.perturbed(obs, self.draw_noise(obs, rng)), rng)
+
+    def draw_noise(self, obs: Tensor, rng: np.random.Generator) -> Tensor:
+        return obs.new_tensor(rng.standard_normal((len(obs), self.action_size), np.float32))
+
+    def perturbed(self, obs: Tensor, noise: Tensor) -> Tensor:
+        return self.policy(obs).addcmul(noise, self.noise_unit, value=self.options.exploration_noise).clamp(-1, 1)
+
+    def stray(self, action: Tensor, rng: np.random.Generator, draw: Callable[[], Tensor] | None = None) -> Tensor:
+        """Swap a share of the rows, and all during the warm-up, for those of `draw`: by default, uniform within ±1."""
         if share := self.options.random_actions if self.warm else 1.0:
             chosen = torch.as_tensor(rng.random((len(action), 1)) < share, device=action.device)
-            action = action.new_tensor(rng.uniform(-1, 1, action.shape)).where(chosen, action)
+            action = (draw() if draw else action.new_tensor(rng.uniform(-1, 1, action.shape))).where(chosen, action)
         return action
+
+    def target_action(self, inputs: Tensor, noise: Tensor) -> Tensor:
+        return losses.smoothed_action(
+            self.squash(self.target_actor(inputs)),
+            noise * (self.options.target_noise * self.noise_unit),
+            self.options.target_noise_clip * self.noise_unit,
+        )
 
     @torch.no_grad()
     def target(self, batch: Transition, noise: Tensor) -> Tensor:
         options, next_inputs = self.options, self.encoder(batch.next_obs)
-        next_action = losses.smoothed_action(
-            self.target_actor(next_inputs)[0].tanh(),
-            noise * (options.target_noise * self.noise_unit),
-            options.target_noise_clip * self.noise_unit,
-        )
-        next_values = self.target_critics(torch.cat([next_inputs, next_action], 1))[..., 0]
+        if batch.next_actions is None:
+            next_action = self.target_action(next_inputs, noise)
+            next_values = self.target_critics(torch.cat([next_inputs, next_action], 1))[..., 0]
+        else:
+            next_values = self.target_critics.with_endings(next_inputs, batch.next_actions).amin(0).amax(1).T
         if self.bounded:
             distance = (batch.next_obs[:, self.encoder.achieved] - batch.next_obs[:, self.encoder.goal]).norm(dim=1)
             next_values = next_values.clamp(min=0).minimum(options.reward_scale * distance)
@@ -184,13 +144,14 @@ class Controller(nn.Module):
 
     def critic_loss(self, batch: Transition, noise: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         target = self.target(batch, noise)
-        values = self.critics(torch.cat([self.encoder(batch.obs), batch.action], 1))[..., 0]
+        values = self.critics(torch.cat([self.encoder(batch.obs), batch.action], 1), by_batch=True)[..., 0]
         return losses.critic_fit(values, target, self.options.huber)
 
     def actor_loss(self, obs: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         inputs = self.encoder(obs)
-        unsquashed = self.actor(inputs)[0]
-        loss = -self.critics(torch.cat([inputs, unsquashed.tanh()], 1), count=1).mean()
+        unsquashed = self.actor(inputs, by_batch=True)[0]
+        action = losses.InvertGradients.apply(unsquashed) if self.options.invert_gradients else unsquashed.tanh()
+        loss = -self.critics(torch.cat([inputs, action], 1), count=1).mean()
         if self.options.saturation_penalty:
             loss = loss + self.options.saturation_penalty * unsquashed.square().mean()
         return loss, {"actor_loss": loss}
@@ -199,10 +160,13 @@ class Controller(nn.Module):
         """Fit the critics; every `policy_delay` updates, improve the actor and move the targets too."""
         critic_optimizer, actor_optimizer = optimizers
         agent.descend(critic_optimizer, self.critic_loss, transition, minibatch.noise, prefix=f"{self.name}/")
-        if (minibatch.number + 1) % self.options.policy_delay == 0:
+        if improves := (minibatch.number + 1) % self.options.policy_delay == 0:
             agent.descend(actor_optimizer, self.actor_loss, transition.obs, prefix=f"{self.name}/")
+        if self._moments:
+            torch._foreach_copy_(self._moments, mean_over_ranks(*self._moments))
+        if improves:
             with torch.no_grad():
-                torch._foreach_lerp_(self._targets, self._online, self.options.tau)
+                torch._foreach_lerp_(self._targets, self._online, self.options.tau_at(agent.clock.steps))
                 torch._foreach_lerp_(self._averages, self._online[: len(self._averages)], self.options.averaging)
 
     @torch.no_grad()
@@ -210,8 +174,9 @@ class Controller(nn.Module):
         torch._foreach_copy_(self._online[: len(self._averages)], self._averages)
 
     def make_optimizers(self) -> list[torch.optim.Optimizer]:
-        rates = {self.critics: self.options.critic_lr, self.actor: self.options.actor_lr}
-        return [OptimizerOptions(lr=rate).make(network.parameters()) for network, rate in rates.items()]
+        critic = OptimizerOptions(lr=self.options.critic_lr, weight_decay=self.options.critic_weight_decay)
+        actor = OptimizerOptions(lr=self.options.actor_lr)
+        return [critic.make(self.critics.parameters()), actor.make(self.actor.parameters())]
 
     def due(self, agent: Agent, vector_steps: int = 1, view: Callable[[Tensor], Tensor] = torch.clone) -> range:
         """The numbers of the updates to make during the step under way. Ends the warm-up when its time has come.

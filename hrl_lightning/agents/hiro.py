@@ -4,7 +4,7 @@ The paper carries a subgoal g from step to step by h(s, g, s') = s + g - s', whi
 So we keep that sum, the *target*, and the subgoal at any state s is target - s.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -12,7 +12,8 @@ import torch
 from torch import Tensor
 
 from hrl_lightning.agents.base import Agent
-from hrl_lightning.agents.controller import NETWORK_OPTIONS, Controller, ControllerOptions, Minibatch, Transition
+from hrl_lightning.agents.controller import Controller, Minibatch, Transition
+from hrl_lightning.agents.controller_options import NETWORK_OPTIONS, ControllerOptions
 from hrl_lightning.agents.heading import Heading
 from hrl_lightning.agents.posture import Posture
 from hrl_lightning.agents.trail import Trail
@@ -55,6 +56,19 @@ class Trace:
     decay: Fraction = 0.9
 
 
+@dataclass(frozen=True, kw_only=True)
+class Practice:
+    """The high level's settings once `goals.practise_after` is met. It then draws no uniform or held subgoals.
+
+    Args:
+        exploration_noise: Replaces its own.
+        saturation_penalty: Replaces its own. A saturated actor can only point at the corners of its limits.
+    """
+
+    exploration_noise: NonNegative = 0.2
+    saturation_penalty: NonNegative = 0.01
+
+
 class Batch(NamedTuple):
     low: list[Minibatch]
     high: list[tuple[Minibatch, Tensor]]
@@ -88,7 +102,7 @@ class HIRO(Agent):
         posture: Posture = Posture(),
         heading: Heading = Heading(),
         wander: WanderOptions = WanderOptions(),
-        practice_noise: NonNegative = 0.2,
+        practice: Practice = Practice(),
         trail_steps: Count = 0,
         trace: Trace = Trace(),
         **kwargs: Any,
@@ -109,7 +123,7 @@ class HIRO(Agent):
             posture: A penalty on the low level for leaving a posture.
             heading: Shows the low level its state, and the subgoal's first two dimensions, in the body's own frame.
             wander: When the high level holds a random direction in training.
-            practice_noise: The high level's only exploration, Gaussian, once `goals.practise_after` is met.
+            practice: How the high level explores and learns once `goals.practise_after` is met.
             trail_steps: Unless 0, the high level sees its position less a running mean over about this many steps.
             trace: Adds the TD errors of later windows to the high level's targets.
         """
@@ -125,14 +139,15 @@ class HIRO(Agent):
         self.n_step, self.intrinsic_progress, self.subgoal_jitter = n_step, intrinsic_progress, subgoal_jitter
         self.posture, self.heading, self.wander_options = posture, heading, wander
         self.low_steps, self.direction_only = low_steps, direction_only
-        self.practice_options = replace(high, exploration_noise=practice_noise, random_actions=0.0)
+        self.practice_options = replace(high, random_actions=0.0, **asdict(practice))
         self.trail, self.trace = Trail(trail_steps), trace
         self.target_columns, self.trail_columns = slice(len(subgoal_dims)), slice(len(subgoal_dims), -1)
         self.trail_size = len(subgoal_dims) if trail_steps else 0
         self.state_size = len(subgoal_dims) + self.trail_size + 1
 
     def build(self) -> None:
-        self.spaces.require_vectors_and_continuous_actions()
+        self.spaces.require_continuous_actions()
+        self.spaces.require_vectors()
         state, goal = self.spaces.state_size, self.spaces.goal_size
         check_dims(self.subgoal_dims, state + goal, "subgoal_dims")
         self.posture.check(state)

@@ -11,7 +11,7 @@ from typing import Any, Literal, ParamSpec, TypeVar
 import torch
 from torch import Tensor, distributed
 
-from hrl_lightning.options import Positive
+from hrl_lightning.options import NonNegative, Positive
 
 Loss = Callable[..., tuple[Tensor, dict[str, Tensor]]]
 P = ParamSpec("P")
@@ -26,20 +26,23 @@ class OptimizerOptions:
         name: The optimiser.
         lr: Its learning rate.
         eps: Added to the root of a gradient's running square.
+        weight_decay: Adds this multiple of each weight to its gradient: an L2 penalty.
         max_grad_norm: Scale gradients down to this norm, after they are averaged over the ranks; null for no limit.
     """
 
     name: Literal["adam", "rmsprop"] = "adam"
     lr: Positive = 1e-3
     eps: Positive = 1e-8
+    weight_decay: NonNegative = 0.0
     max_grad_norm: Positive | None = None
 
     def make(self, weights: Any) -> torch.optim.Optimizer:
         optimizer: torch.optim.Optimizer
+        shared: dict[str, Any] = {"eps": self.eps, "weight_decay": self.weight_decay}
         if self.name == "adam":
-            optimizer = torch.optim.Adam(weights, self.lr, eps=self.eps, fused=True)
+            optimizer = torch.optim.Adam(weights, self.lr, fused=True, **shared)
         else:
-            optimizer = torch.optim.RMSprop(weights, self.lr, alpha=0.95, eps=self.eps, foreach=True)
+            optimizer = torch.optim.RMSprop(weights, self.lr, alpha=0.95, foreach=True, **shared)
         optimizer.param_groups[0]["max_grad_norm"] = self.max_grad_norm  # `Descent.step` reads it.
         return optimizer
 

@@ -29,8 +29,8 @@ class RandomPolicy(Agent):
         return []
 
     def forward(self, obs: Tensor, state: Tensor, rng: np.random.Generator | None = None) -> tuple[Tensor, Tensor]:
-        rng, shape, choices = rng or self.chance, (len(obs), self.spaces.action_size), self.spaces.choices
-        return self.tensor(rng.integers(choices, size=shape) if choices else rng.uniform(-1, 1, shape)), state
+        rng, shape, levels = rng or self.chance, (len(obs), self.spaces.action_size), self.spaces.levels
+        return self.tensor(rng.integers(levels, size=shape) if levels else rng.uniform(-1, 1, shape)), state
 
     def prepare(self) -> None:
         if self.trainer.world_size > 1:

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from hrl_lightning.agents.base import Agent
-from hrl_lightning.agents.controller import NETWORK_OPTIONS, Controller, ControllerOptions, Minibatch, Transition
+from hrl_lightning.agents.controller import Controller, Minibatch, Transition
+from hrl_lightning.agents.controller_options import NETWORK_OPTIONS, ControllerOptions
 from hrl_lightning.agents.posture import Posture
-from hrl_lightning.data.replay import Segment
 from hrl_lightning.errors import ConfigError
 from hrl_lightning.losses import n_step_return
 from hrl_lightning.options import PositiveCount
@@ -39,13 +39,15 @@ class TD3(Agent):
         self.controller_options, self.n_step, self.posture = controller, n_step, posture
 
     def build(self) -> None:
+        self.spaces.require_continuous_actions()
+        self.build_controller(self.spaces.action_radius)
+
+    def build_controller(self, action_radius: np.ndarray) -> None:
         spaces = self.spaces
-        spaces.require_vectors_and_continuous_actions()
+        spaces.require_vectors()
         self.posture.check(spaces.state_size)
         sizes, bounded = (spaces.state_size, spaces.goal_size, spaces.goal_size), self.goal_options.bound_values
-        self.controller = Controller(
-            "controller", self.controller_options, sizes, spaces.action_radius, bounded=bounded
-        )
+        self.controller = Controller("controller", self.controller_options, sizes, action_radius, bounded=bounded)
 
     def forward(self, obs: Tensor, state: Tensor, rng: np.random.Generator | None = None) -> tuple[Tensor, Tensor]:
         return self.controller(obs, rng), state
@@ -69,9 +71,10 @@ class TD3(Agent):
     def learn(self, batch: list[Minibatch]) -> None:
         optimizers: Any = self.optimizers()
         for minibatch in batch:
-            self.controller.update(self, optimizers, self.transition(minibatch.segment), minibatch)
+            self.controller.update(self, optimizers, self.transition(minibatch), minibatch)
 
-    def transition(self, steps: Segment[Tensor]) -> Transition:
+    def transition(self, minibatch: Minibatch) -> Transition:
+        steps = minibatch.segment
         rewards = steps.reward - self.posture.cost(steps)
         reward, discount = n_step_return(rewards, steps.valid, steps.terminated, self.controller_options.gamma)
         return Transition(steps.obs, steps.action[:, 0], reward, discount, steps.next_obs[:, -1])

@@ -8,7 +8,7 @@ from jsonargparse import ArgumentParser
 from hrl_lightning import load
 from hrl_lightning.data.statistics import EPISODE_FIELDS
 from hrl_lightning.errors import ConfigError
-from hrl_lightning.options import Count, PositiveCount
+from hrl_lightning.options import Count, PositiveCount, PositiveFraction
 
 
 def main(args: list[str]) -> None:
@@ -18,6 +18,8 @@ def main(args: list[str]) -> None:
     parser.add_argument("--model.class_path", type=str | None, help="The agent's class, if it is not built in.")
     parser.add_argument("--model.eval_episodes", type=PositiveCount | None, help="By default, as in training.")
     parser.add_argument("--model.eval_goal", type=list[float] | None, help="By default, as in training.")
+    parser.add_argument("--model.k", type=PositiveCount | None, help="Wolpertinger's neighbours, as a count.")
+    parser.add_argument("--model.k_fraction", type=PositiveFraction | None, help="Or as a share of all actions.")
     options = parser.parse_args(args)
     model = options.model
     try:
@@ -25,7 +27,8 @@ def main(args: list[str]) -> None:
     except (ImportError, AttributeError, ValueError) as error:
         raise ConfigError(f"model.class_path: cannot import {model.class_path}: {error}") from error
 
-    agent = load(options.ckpt_path, agent_class)
+    neighbours = {"k": model.k, "k_fraction": model.k_fraction} if model.k or model.k_fraction else {}
+    agent = load(options.ckpt_path, agent_class, **neighbours)
     agent.eval_goal = model.eval_goal or agent.eval_goal
     agent.factory.inspect(agent.eval_goal)
     episodes = model.eval_episodes or agent.eval_episodes

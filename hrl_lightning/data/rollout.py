@@ -22,7 +22,7 @@ class Step(NamedTuple, Generic[Array]):
 
     obs: Array
     state: Array  # The policy's, as it took this step.
-    action: Array  # On the scale of ±1, or an index.
+    action: Array  # On the scale of ±1, or indices.
     reward: Array
     next_obs: Array  # At an episode's end its last observation, never the next one's first.
     terminated: Array  # No value follows: the episode terminated or, in a game, a life was lost.
@@ -72,7 +72,7 @@ class Rollout:
     def blank_step(self) -> Step[np.ndarray]:
         """A step of the right shapes and types, from which to lay out a replay."""
         count = len(self.obs)
-        action = np.zeros((count, self.spaces.action_size), np.int64 if self.spaces.choices else np.float32)
+        action = np.zeros((count, self.spaces.action_size), np.int64 if self.spaces.levels else np.float32)
         flags = np.zeros(count, bool)
         return Step(self.obs, self.state, action, np.zeros(count, np.float32), self.obs, flags, flags)
 

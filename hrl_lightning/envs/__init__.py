@@ -18,3 +18,5 @@ for _name, _body, _maze in [
         kwargs={"body": _body, "maze": _maze},
     )
 gymnasium.register("hrl/FourRooms-v0", "hrl_lightning.envs.four_rooms:FourRoomsEnv", max_episode_steps=1000)
+gymnasium.register("hrl/PuddlePlan-v0", "hrl_lightning.envs.puddle:PuddlePlanEnv", max_episode_steps=20)
+gymnasium.register("hrl/Recommender-v0", "hrl_lightning.envs.recommender:RecommenderEnv")

@@ -72,6 +72,10 @@ class EnvFactory:
         with closing(self.make()) as env:
             return getattr(env.unwrapped, "evaluation_goal", None)
 
+    def action_embeddings(self) -> Any:
+        with closing(self.make()) as env:
+            return env.get_wrapper_attr("action_embeddings") if env.has_wrapper_attr("action_embeddings") else None
+
     def frame_stack(self) -> int:
         """How many frames an observation holds, if it is known to share all but the newest with the one before."""
         with closing(self.make()) as env:

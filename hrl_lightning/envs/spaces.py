@@ -50,17 +50,20 @@ class Spaces:
         self.desired = slice(self.state_size + self.goal_size, self.size)
 
         self.choices = 0
-        """How many discrete actions there are; 0 if they are continuous."""
-        if isinstance(action, Discrete):
-            self.choices, self.action_size = int(action.n), 1
+        """How many actions a `Discrete` space has; 0 for any other."""
+        self.levels: list[int] = []
+        """How many values each index of an action can take; empty if actions are continuous."""
+        if isinstance(action, Discrete | MultiDiscrete):
+            self.levels = np.ravel(action.n if isinstance(action, Discrete) else action.nvec).tolist()
+            self.choices, self.action_size = self.levels[0] if isinstance(action, Discrete) else 0, len(self.levels)
         elif isinstance(action, Box) and action.is_bounded() and np.issubdtype(action.dtype, np.floating):
             self.action_size = flatdim(action)
             self.action_radius = (action.high - action.low) / 2
             self._action_centre = (action.high + action.low) / 2
         else:
             raise ConfigError(
-                f"model.env_id: actions must be Discrete, or continuous with finite bounds, not {action}. "
-                "Convert them in model.env_wrappers."
+                "model.env_id: actions must be Discrete, MultiDiscrete, or continuous with finite bounds, not "
+                f"{action}. Convert them in model.env_wrappers."
             )
 
     def require_discrete_actions(self) -> None:
@@ -70,12 +73,14 @@ class Spaces:
                 "Choose another algorithm, or convert the actions in model.env_wrappers."
             )
 
-    def require_vectors_and_continuous_actions(self) -> None:
-        if self.choices:
+    def require_continuous_actions(self) -> None:
+        if self.levels:
             raise ConfigError(
                 f"model.env_id: this algorithm needs continuous actions, not {self.action}. "
                 "Choose another algorithm, or convert the actions in model.env_wrappers."
             )
+
+    def require_vectors(self) -> None:
         if any(part.image for part in self.parts):
             raise ConfigError(
                 "model.env_id: this algorithm takes no images. Choose another algorithm, or convert the "
@@ -104,10 +109,10 @@ class Spaces:
         return np.concatenate(columns, axis=1, dtype=self.dtype, casting="unsafe")
 
     def decode(self, actions: np.ndarray) -> np.ndarray:
-        """Rows within ±1, or of one index, as a batch of actions that the environment accepts."""
+        """Rows within ±1, or of indices, as a batch of actions that the environment accepts."""
         space: Any = self.action
-        if self.choices:
-            return (actions[:, 0] + space.start).astype(space.dtype, copy=False)
+        if self.levels:
+            return (actions.reshape(-1, *space.shape) + space.start).astype(space.dtype, copy=False)
         scaled = self._action_centre + self.action_radius * actions.reshape(-1, *space.shape)
         return scaled.clip(space.low, space.high).astype(space.dtype, copy=False)
 

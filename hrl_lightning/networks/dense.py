@@ -2,26 +2,67 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 
 class MLPs(nn.Module):
-    """`count` independent ReLU networks, run as one batched product: [B, in] to [count, B, out]."""
+    """`count` independent ReLU networks, run as one batched product: [B, in] to [count, B, out].
 
-    def __init__(self, count: int, sizes: Sequence[int]) -> None:
+    `normalised` says how many leading inputs of each layer are batch-normalised; of hidden layers, only if count is 1.
+    """
+
+    ROWS_AT_ONCE = 2048  # So that a layer's outputs stay in the cache, however many endings there are.
+
+    def __init__(self, count: int, sizes: Sequence[int], normalised: Sequence[int] = ()) -> None:
         super().__init__()
         self.count = count
         self.layers = nn.ModuleList(_Linears(count, *pair) for pair in pairwise(sizes))
+        self.norms = nn.ModuleList(map(_BatchNorm, normalised))
+        self._normalised = len(normalised)
 
-    def forward(self, x: Tensor, count: int | None = None) -> Tensor:
-        """Run the first `count` networks, or all of them."""
-        x = x.expand(count or self.count, -1, -1)
+    def forward(self, x: Tensor, count: int | None = None, by_batch: bool = False) -> Tensor:
+        """Run the first `count` networks, or all. `by_batch` normalises by this batch, and tracks its moments."""
         for depth, layer in enumerate(self.layers):
-            x = layer(x.relu_() if depth else x)
+            if depth < self._normalised:
+                x = self.norms[depth](x, by_batch)
+            x = layer(x.relu_() if depth else x.expand(count or self.count, -1, -1))
         return x
+
+    def with_endings(self, x: Tensor, endings: Tensor) -> Tensor:
+        """Run each row of x [B, n] with each of its endings [B, k, in - n], to [count, B, k, out]."""
+        first: Any = self.layers[0]
+        x = self.norms[0](x, False) if self._normalised else x
+        start_weight, ending_weight = first.weight.split([x.shape[1], endings.shape[2]], 1)
+        starts, rows = first.bias + x @ start_weight, max(self.ROWS_AT_ONCE // endings.shape[1], 1)
+        outputs = []
+        for start, ending in zip(starts.split(rows, 1), endings.split(rows), strict=True):
+            y = (ending.flatten(0, 1) @ ending_weight).unflatten(1, ending.shape[:2]).add_(start[:, :, None])
+            y = y.flatten(1, 2)
+            for layer in islice(self.layers, 1, None):
+                y = layer(y.relu_())
+            outputs.append(y)
+        return torch.cat(outputs, 1).unflatten(1, endings.shape[:2])
+
+
+class _BatchNorm(nn.Module):
+    """Normalises the first `size` columns (Ioffe and Szegedy 2015). Its caller picks the moments, not `train()`."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.weight, self.bias = nn.Parameter(torch.ones(size)), nn.Parameter(torch.zeros(size))
+        # Parameters, not buffers, so that a network's targets follow them as they do its weights.
+        self.mean = nn.Parameter(torch.zeros(size), requires_grad=False)
+        self.variance = nn.Parameter(torch.ones(size), requires_grad=False)
+
+    def forward(self, x: Tensor, by_batch: bool) -> Tensor:
+        head, rest = x.flatten(0, -2).tensor_split([len(self.mean)], 1)
+        head = functional.batch_norm(head, self.mean, self.variance, self.weight, self.bias, by_batch, momentum=0.01)
+        return torch.cat([head, rest], 1).view_as(x)
 
 
 class _Linears(nn.Module):

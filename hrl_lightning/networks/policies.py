@@ -79,6 +79,7 @@ class GaussianPolicies(_Policies):
 def make_policies(
     features: int, spaces: Spaces, count: int = 1, temperature: float = 1.0
 ) -> SoftmaxPolicies | GaussianPolicies:
-    if spaces.choices:
+    if spaces.levels:
+        spaces.require_discrete_actions()
         return SoftmaxPolicies(features, count, spaces.choices, temperature)
     return GaussianPolicies(features, count, spaces.action_size, temperature)
