@@ -3,8 +3,8 @@ model:
   init_args:
     env_id: Pendulum-v1
     num_envs: 4
-    total_steps: 40_000
-    eval_every: 20_000
+    total_steps: 30_000
+    eval_every: 10_000
     eval_episodes: 300
     log_every: 2_000
     n_step: 3

@@ -3,7 +3,7 @@ model:
   init_args:
     env_id: ALE/Pong-v5
     num_envs: 8
-    total_steps: 900_000
+    total_steps: 600_000
     eval_every: 300_000
     eval_episodes: 10
     log_every: 10_000
@@ -16,6 +16,6 @@ model:
     network: {convolutions: [[16, 8, 4], [32, 4, 2]], hidden: [256]}  # null for each gives the Nature network.
     optimizer: {lr: 2.5e-4, eps: 1.0e-5, max_grad_norm: 10}
     update_every: 8
-    replay: {size: 200_000, batch_size: 64, warmup_steps: 10_000}
+    replay: {size: 100_000, batch_size: 64, warmup_steps: 10_000}
     target: {every: 2_000}
     epsilon: {start: 1.0, end: 0.02, steps: 100_000, evaluation: 0.001}

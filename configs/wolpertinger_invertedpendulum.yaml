@@ -3,8 +3,8 @@ model:
   init_args:
     env_id: InvertedPendulum-v5
     num_envs: 4
-    total_steps: 40_000
-    eval_every: 20_000
+    total_steps: 30_000
+    eval_every: 15_000
     eval_episodes: 20
     log_every: 2_000
     bins: 1_000_000

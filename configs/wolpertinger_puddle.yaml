@@ -3,7 +3,7 @@ model:
   init_args:
     env_id: hrl/PuddlePlan-v0
     num_envs: 16
-    total_steps: 40_000
+    total_steps: 20_000
     eval_every: 10_000
     eval_episodes: 1  # The task and the policy are deterministic.
     log_every: 2_000

@@ -4,7 +4,7 @@ model:
     env_id: hrl/Recommender-v0
     num_envs: 16
     total_steps: 100_000
-    eval_every: 50_000
+    eval_every: 100_000
     eval_episodes: 1_000
     log_every: 5_000
     k_fraction: 0.01

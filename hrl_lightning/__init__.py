@@ -22,7 +22,7 @@ def load(path: str | PathLike[str], agent_class: type[Agent] | None = None, **ch
     Args:
         path: Any checkpoint that this package wrote.
         agent_class: The agent's class, if it is not a built-in one.
-        changes: Options to act with in place of the saved ones, such as Wolpertinger's `k`.
+        changes: Options to act with in place of the saved ones: Wolpertinger's `k`, `k_fraction` and `recall`.
     """
     from hrl_lightning.agents import load_policy
 

@@ -32,7 +32,8 @@ _STRICT = ConfigDict(extra="forbid", revalidate_instances="always", arbitrary_ty
 
 def _explain(name: str, error: pydantic.ValidationError) -> str:
     fault = error.errors()[0]
-    option = ".".join(["model", name, *map(str, fault["loc"][1:])])
+    keys = [str(key) for key in fault["loc"][1:] if "[" not in str(key)]  # The others name a union's members.
+    option = ".".join(["model", name, *keys])
     reason = "no such option" if "unexpected" in fault["type"] else fault["msg"].removeprefix("Value error, ")
     return f"{option}: {reason[0].lower()}{reason[1:]}, got {fault['input']!r}."
 

@@ -87,6 +87,12 @@ def test_an_actor_with_inverted_gradients_has_no_tanh_and_settles_at_the_bound()
         assert bias.item() == expected
 
 
+def test_batch_norm_and_inverted_gradients_compile():
+    learner = {"batch_norm": True, "invert_gradients": True, "hidden": []}
+    eager, compiled = (train(tiny(DDPG, compile=c, total_steps=80, controller=learner)) for c in (False, True))
+    torch.testing.assert_close(compiled.state_dict(), eager.state_dict(), atol=1e-4, rtol=0)
+
+
 @pytest.mark.parametrize("option", [{}, {"batch_norm": True}, {"invert_gradients": True}])
 def test_it_learns(option):
     learner = {"hidden": [32, 32], "batch_size": 32, "replay_size": 2000, "tau": 0.1, "gamma": 0.8, "critic_lr": 0.01}

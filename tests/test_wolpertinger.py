@@ -9,6 +9,7 @@ import pytest
 import torch
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
 from helpers import cli, fit, tiny, train, write_config
+from lightning import Callback
 
 from hrl_lightning import load
 from hrl_lightning.actions import make_action_set
@@ -22,8 +23,8 @@ from hrl_lightning.networks.dense import MLPs
 ITEMS = {"env_id": "hrl/Recommender-v0", "env_kwargs": {"items": 30}}
 
 
-def normal(*shape, seed=0):
-    return np.random.default_rng(seed).standard_normal(shape)
+def normal(*shape):
+    return np.random.default_rng(0).standard_normal(shape)
 
 
 def action_set(space, k, bins=None, table=None, recall=0.9):
@@ -180,7 +181,7 @@ def test_a_policy_needs_no_file_and_can_act_with_another_k_but_a_resume_refuses_
     np.save("table.npy", normal(30, 3))
     write_config(Wolpertinger, **ITEMS, embeddings="table.npy", k=2)
     assert fit("run") == 0
-    np.save("table.npy", normal(30, 3, seed=1))
+    np.save("table.npy", normal(30, 4))
     assert cli("fit", "--ckpt_path", "run/last.ckpt", "--model.total_steps", 300) != 0
     assert "not the ones that the run has learnt with" in capsys.readouterr().err
     Path("table.npy").unlink()
@@ -190,6 +191,20 @@ def test_a_policy_needs_no_file_and_can_act_with_another_k_but_a_resume_refuses_
     points = policy.actions.embed(torch.arange(30).expand(5, -1)[..., None])
     best = policy.controller.critics.with_endings(obs, points)[0, ..., 0].argmax(1)
     assert policy.predict(obs.numpy(), deterministic=True)[0].tolist() == best.tolist()
+    with pytest.raises(ConfigError, match="embeddings: a trained Wolpertinger cannot"):
+        load("run/best.ckpt", embeddings="other.npy")
+    with pytest.raises(ValueError, match="NaN"):
+        policy.predict(np.full(17, np.nan))
+
+
+def test_a_table_leaves_the_threads_alone_and_the_replay_keeps_no_noise():
+    class Threads(Callback):
+        def on_train_start(self, *_):
+            self.count = torch.get_num_threads()
+
+    agent = train(tiny(Wolpertinger, **ITEMS, threads=2, total_steps=2), callbacks=[threads := Threads()])
+    assert threads.count == 2
+    assert agent.replay.columns["state"].size == 0
 
 
 @pytest.mark.parametrize(
@@ -203,6 +218,8 @@ def test_a_policy_needs_no_file_and_can_act_with_another_k_but_a_resume_refuses_
         (ITEMS | {"k": 31}, None, "31 is more than the 30 actions"),
         (ITEMS | {"k": 1, "k_fraction": 1.0}, None, "Set one of them to null"),
         (ITEMS | {"bins": 5}, None, "discrete already"),
+        (ITEMS | {"switch": {"after_episodes": 1, "env_kwargs": {"catalogue_seed": [0, 1]}}}, None, "1} changes the"),
+        ({"bins": 0}, None, "model.bins: input should be greater"),
         ({"bins": None}, None, "model.bins: say into how many"),
         ({"bins": [4, 4]}, None, "or a list of 1"),
         ({"bins": 10**12, "k_fraction": 0.5}, None, "do not fit in memory"),

@@ -35,11 +35,14 @@ class Table(ActionSet):
         self._centred = self.table - (high + low) / 2
         self._scale = 1 / np.where(self.radius > 0, self.radius, 1)
 
+    def holds(self, table: Any) -> bool:
+        return np.array_equal(self.table, np.asarray(table, np.float32))
+
     def prepare(self, k: int) -> None:
         import faiss  # Only tables need it, and it is slow to import.
 
         super().prepare(k)
-        faiss.omp_set_num_threads(1)  # Its threads would compete with torch's.
+        faiss.omp_set_num_threads(torch.get_num_threads())  # The two may share one pool, or have one each.
         self.index = exact = faiss.IndexFlatL2(len(self.radius))
         exact.add(self._centred)
         if self.count > EXACT_UP_TO and self.recall < 1 and k < self.count / 100:
@@ -63,6 +66,7 @@ class Table(ActionSet):
                 log.info(f"The search of {self.count:,} embeddings finds {found:.1%} of the {self.k:,} nearest.")
                 self.index = index
                 return
+        log.info(f"No approximate search finds {self.recall:.0%} of the nearest embeddings, so the search is exact.")
 
     def trial_points(self, rng: np.random.Generator) -> list[np.ndarray]:
         """Two kinds of proto-action: anywhere within the bounds, and near an action."""
@@ -88,7 +92,7 @@ def recall_of(found: np.ndarray, truth: np.ndarray) -> float:
     return float(np.mean([np.isin(true, row) for true, row in zip(truth, found, strict=True)]))
 
 
-def read_table(path: str) -> np.ndarray:
+def read_table(path: str | Path) -> np.ndarray:
     try:
         with Path(path).open("rb") as file:
             return np.lib.format.read_array(file)

@@ -6,14 +6,14 @@ from typing import Any
 from hrl_lightning.agents.actor_critic import ActorCritic
 from hrl_lightning.agents.base import Agent
 from hrl_lightning.agents.controller_options import ControllerOptions
-from hrl_lightning.agents.ddpg import DDPG
+from hrl_lightning.agents.ddpg import DDPG, DDPGOptions
 from hrl_lightning.agents.dqn import DQN
 from hrl_lightning.agents.hiro import HIRO
 from hrl_lightning.agents.option_critic import OptionCritic
 from hrl_lightning.agents.random_policy import RandomPolicy
 from hrl_lightning.agents.reinforce import REINFORCE
 from hrl_lightning.agents.td3 import TD3
-from hrl_lightning.agents.wolpertinger import Wolpertinger
+from hrl_lightning.agents.wolpertinger import Wolpertinger, WolpertingerOptions
 from hrl_lightning.checkpoint import KEY, read_checkpoint
 from hrl_lightning.errors import ConfigError, RunError
 
@@ -27,9 +27,11 @@ __all__ = [
     "ActorCritic",
     "Agent",
     "ControllerOptions",
+    "DDPGOptions",
     "OptionCritic",
     "RandomPolicy",
     "Wolpertinger",
+    "WolpertingerOptions",
     "load_policy",
 ]
 
@@ -45,10 +47,9 @@ def load_policy(path: str | PathLike[str], agent_class: type[Agent] | None, chan
     agent_class = agent_class or AGENTS.get(name)
     if agent_class is None:
         raise RunError(f"{path} holds a {name}, which is not built in. Pass the class: load(path, agent_class).")
-    saved = checkpoint["hyper_parameters"]
-    if unknown := [name for name in changes if name not in saved]:
-        raise ConfigError(f"model.{unknown[0]}: {agent_class.__name__} has no such option.")
-    agent = agent_class(**saved | changes)
+    if refused := sorted(changes.keys() - agent_class.acting_options):
+        raise ConfigError(f"model.{refused[0]}: a trained {agent_class.__name__} cannot be given this option.")
+    agent = agent_class(**checkpoint["hyper_parameters"] | changes)
     agent.on_load_checkpoint(checkpoint)
     agent.load_state_dict(checkpoint["state_dict"])
     return agent.eval()

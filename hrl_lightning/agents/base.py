@@ -51,6 +51,8 @@ class Agent(LightningModule):
         *("replay_size", "init_from", "init_parts", "recovery_episodes"),
     }
     """The other options that a resume cannot change."""
+    acting_options: ClassVar[set[str]] = set()
+    """Those that `load` can change."""
 
     options: dict[str, Any]
     spaces: Spaces
@@ -134,7 +136,11 @@ class Agent(LightningModule):
 
     def record(self, step: Step[np.ndarray]) -> None:
         """Store a finished step."""
-        self.replay.add(step._asdict())
+        self.replay.add(self.columns(step))
+
+    def columns(self, step: Step[np.ndarray]) -> dict[str, np.ndarray]:
+        """What the replay keeps of a step."""
+        return step._asdict()
 
     def sample(self) -> Any:
         """The batch to learn from during the step under way: the minibatches that `self.clock` says are due."""
@@ -148,7 +154,7 @@ class Agent(LightningModule):
 
     def make_replay(self, capacity: int, option: str = "replay_size") -> Replay:
         """A replay of steps. `option` is named if it does not fit in memory."""
-        example = self.rollout.blank_step()._asdict()
+        example = self.columns(self.rollout.blank_step())
         if self.spaces.is_image:
             return FrameReplay(capacity, example, self.num_envs, option, self.factory.frame_stack())
         return Replay(capacity, example, self.num_envs, option)
@@ -210,6 +216,8 @@ class Agent(LightningModule):
         """
         is_batch = self.spaces.is_batch(observation)
         obs = self.spaces.encode(observation)
+        if not np.isfinite(obs).all():
+            raise ValueError("The observation holds NaN or infinity.")
         shape = (len(obs), self.state_size)
         state = np.zeros(shape, np.float32) if state is None else np.asarray(state, np.float32)
         if state.shape != shape:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from hrl_lightning.agents.controller_options import ControllerOptions
 from hrl_lightning.agents.td3 import TD3
+from hrl_lightning.data.rollout import Step
 from hrl_lightning.options import NonNegative, PositiveCount, PositiveFraction
 
 
@@ -45,6 +46,9 @@ class DDPG(TD3):
     def build(self) -> None:
         super().build()
         self.state_size = self.controller.action_size
+
+    def columns(self, step: Step[np.ndarray]) -> dict[str, np.ndarray]:
+        return super().columns(step._replace(state=step.state[:, :0]))  # Nothing is learnt from the noise.
 
     def propose(self, obs: Tensor, noise: Tensor, rng: np.random.Generator | None) -> tuple[Tensor, Tensor]:
         """The actor's output, with exploration noise if `rng` is given; and the noise to carry on."""

@@ -43,16 +43,18 @@ class Switch:
 
     def check(self, factory: EnvFactory, spaces: Spaces) -> None:
         """Find a bad value now, not in the middle of the run."""
-        if not self.options.after_episodes:
-            return
-        for name, values in self.options.env_kwargs.items():
-            for value in values:
-                try:
-                    new = factory.with_kwargs({name: value}).inspect()[0]
-                except ConfigError as error:
-                    raise ConfigError(str(error).replace("model.env_kwargs", "model.switch.env_kwargs")) from None
-                if (new.observation, new.action) != (spaces.observation, spaces.action):
-                    raise ConfigError(f"model.switch.env_kwargs: {name} {value} changes the environment's spaces.")
+        for change in self.changes():
+            try:
+                new = factory.with_kwargs(change).inspect()[0]
+            except ConfigError as error:
+                raise ConfigError(str(error).replace("model.env_kwargs", "model.switch.env_kwargs")) from None
+            if (new.observation, new.action) != (spaces.observation, spaces.action):
+                raise ConfigError(f"model.switch.env_kwargs: {change} changes the environment's spaces.")
+
+    def changes(self) -> list[dict[str, Any]]:
+        """Each value that each argument may be given."""
+        choices = self.options.env_kwargs if self.options.after_episodes else {}
+        return [{name: value} for name, values in choices.items() for value in values]
 
     @property
     def due(self) -> bool:

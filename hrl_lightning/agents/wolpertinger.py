@@ -1,7 +1,8 @@
 """Wolpertinger (Dulac-Arnold et al. 2015, arXiv 1512.07679): DDPG on the embeddings of discrete actions."""
 
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -11,12 +12,13 @@ from hrl_lightning.actions import make_action_set
 from hrl_lightning.actions.table import Table, read_table
 from hrl_lightning.agents.controller import Minibatch, Transition
 from hrl_lightning.agents.ddpg import DDPG, DDPGOptions
-from hrl_lightning.checkpoint import KEY
+from hrl_lightning.checkpoint import KEY, check_format
 from hrl_lightning.data.memory import memory_limit
 from hrl_lightning.errors import ConfigError
 from hrl_lightning.options import Fraction, PositiveCount, PositiveFraction
 
 USUAL_K = 10
+BYTES_A_COORDINATE = 32  # Of a neighbour, with the search's working copies.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +35,7 @@ class Wolpertinger(DDPG):
     """
 
     fixed_options = DDPG.fixed_options | {"bins"}
+    acting_options: ClassVar = {"k", "k_fraction", "recall"}
 
     def __init__(
         self,
@@ -40,7 +43,7 @@ class Wolpertinger(DDPG):
         k: PositiveCount | None = None,
         k_fraction: PositiveFraction | None = None,
         bins: PositiveCount | list[PositiveCount] | None = None,
-        embeddings: str | None = None,
+        embeddings: str | Path | None = None,
         recall: PositiveFraction = 0.9,
         **kwargs: Any,
     ) -> None:
@@ -58,13 +61,13 @@ class Wolpertinger(DDPG):
         if k and k_fraction:
             raise ConfigError(f"model.k is {k} and model.k_fraction is {k_fraction}. Set one of them to null.")
         self.given_k, self.k_fraction, self.bins, self.embeddings, self.recall = k, k_fraction, bins, embeddings, recall
-        self.saved: dict[str, Any] | None = None
+        self.saved: dict[str, Any] | None = None  # What `build` takes from a checkpoint, when there is no trainer.
 
     def build(self) -> None:
         if self.saved is None:
             table = read_table(self.embeddings) if self.embeddings else self.factory.action_embeddings()
         else:
-            table = self.saved.get("embeddings")
+            table = self.saved.pop("embeddings")
         self.actions = make_action_set(self.spaces, self.bins, table, self.recall)
         self.k = self.count_neighbours()
         self.actions.prepare(self.k)
@@ -72,13 +75,22 @@ class Wolpertinger(DDPG):
         self.state_size = self.controller.action_size + 2
 
     def count_neighbours(self) -> int:
-        count, option = self.actions.count, "k_fraction" if self.k_fraction else "k"
+        count = self.actions.count
         k = max(round(self.k_fraction * count), 1) if self.k_fraction else self.given_k or min(USUAL_K, count)
         if k > count:
             raise ConfigError(f"model.k: {k:,} is more than the {count:,} actions that there are.")
-        if 32 * k * self.controller_options.batch_size * len(self.actions.radius) > memory_limit():
-            raise ConfigError(f"model.{option}: {k:,} neighbours for each row of a minibatch do not fit in memory.")
+        rows = self.controller_options.batch_size if self.saved is None else 1
+        if BYTES_A_COORDINATE * rows * k * len(self.actions.radius) > memory_limit():
+            option = "k_fraction" if self.k_fraction else "k"
+            raise ConfigError(f"model.{option}: {k:,} neighbours for each of {rows} row(s) do not fit in memory.")
         return k
+
+    def prepare(self) -> None:
+        super().prepare()
+        if isinstance(self.actions, Table) and not self.embeddings:
+            for change in self.switch.changes():
+                if not self.actions.holds(self.factory.with_kwargs(change).action_embeddings()):
+                    raise ConfigError(f"model.switch.env_kwargs: {change} changes the actions' embeddings.")
 
     def forward(self, obs: Tensor, state: Tensor, rng: np.random.Generator | None = None) -> tuple[Tensor, Tensor]:
         """Algorithm 1."""
@@ -116,11 +128,13 @@ class Wolpertinger(DDPG):
             checkpoint[KEY]["embeddings"] = torch.from_numpy(self.actions.table)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.saved = checkpoint.get(KEY)
-        super().on_load_checkpoint(checkpoint)
-        self.saved = None
-        if not np.array_equal(checkpoint[KEY].get("embeddings", []), getattr(self.actions, "table", [])):
+        check_format(checkpoint)
+        table = checkpoint[KEY].get("embeddings")
+        if not hasattr(self, "actions"):
+            self.saved = {"embeddings": table}
+        elif not (self.actions.holds(table) if isinstance(self.actions, Table) else table is None):
             raise ConfigError(
                 "model.embeddings: these are not the ones that the run has learnt with. "
                 "To keep only the weights, start a new run with model.init_from."
             )
+        super().on_load_checkpoint(checkpoint)
