@@ -96,7 +96,7 @@ class ValueAgent(Agent):
             replay: What is kept, and how it is drawn.
             target: How the target network follows the critic.
             epsilon: The share of choices that are drawn uniformly.
-            update_every: Steps between updates; 0.5 makes two a step.
+            update_every: Steps between updates. For DQN it may be a fraction: 0.5 makes two a step.
             huber: Fit the critic by the Huber loss, not the squared error.
             clip_rewards: Learn from rewards clipped to ±1; by default, in Atari games only. Logs keep the raw score.
             reward_scale: Multiplies the rewards that are learnt from, after any clipping.

@@ -61,6 +61,11 @@ class EnvFactory:
         """The environment's spaces and its `compute_reward`, if it has one. Checks that `goal` can be set."""
         with closing(self.make()) as env:
             spaces = Spaces(env.observation_space, env.action_space)
+            if goal is not None and not spaces.goal_size:
+                raise ConfigError(
+                    f"model.eval_goal: {self.env_id} has no desired_goal in its observations. If it takes a goal as "
+                    "an argument, give that in model.env_kwargs."
+                )
             if goal is not None and not (len(goal) == spaces.goal_size and _takes_goal(env, goal)):
                 raise ConfigError(
                     f"model.eval_goal: {self.env_id} does not take {goal} in reset(options={{'goal': ...}}). "
