@@ -7,7 +7,7 @@ model:
     eval_every: 30_000
     eval_episodes: 100
     log_every: 4_000
-    k: 1  # Of two actions. With both, the actor would have no say.
+    k: 2  # Both actions. With 1, the actor can stick at a corner that is equally far from the two.
     n_step: 5
     controller:
       hidden: [64, 64]

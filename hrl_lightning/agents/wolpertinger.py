@@ -44,7 +44,7 @@ class Wolpertinger(DDPG):
         k_fraction: PositiveFraction | None = None,
         bins: PositiveCount | list[PositiveCount] | None = None,
         embeddings: str | Path | None = None,
-        recall: PositiveFraction = 0.9,
+        recall: PositiveFraction = 0.95,
         **kwargs: Any,
     ) -> None:
         """
