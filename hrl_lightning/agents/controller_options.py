@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from hrl_lightning.data.clock import linear_schedule
 from hrl_lightning.options import Count, Fraction, NonNegative, Positive, PositiveCount, PositiveFraction
 
 
@@ -76,9 +77,7 @@ class ControllerOptions:
     fourier_frequency: Positive = 0.2
 
     def tau_at(self, steps: int) -> float:
-        if self.tau_start is None:
-            return self.tau
-        return self.tau_start + (self.tau - self.tau_start) * min(steps / self.tau_steps, 1)
+        return self.tau if self.tau_start is None else linear_schedule(self.tau_start, self.tau, self.tau_steps, steps)
 
 
 NETWORK_OPTIONS = {

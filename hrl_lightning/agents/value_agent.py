@@ -11,6 +11,7 @@ from torch import Tensor
 
 from hrl_lightning.agents.base import Agent
 from hrl_lightning.agents.optimisation import OptimizerOptions
+from hrl_lightning.data.clock import linear_schedule
 from hrl_lightning.data.goals import GoalOptions
 from hrl_lightning.data.replay import Segment
 from hrl_lightning.data.rollout import Step
@@ -65,7 +66,7 @@ class Epsilon:
     evaluation: Fraction = 0.0
 
     def at(self, steps: int) -> float:
-        return self.start + (self.end - self.start) * min(steps / self.steps, 1)
+        return linear_schedule(self.start, self.end, self.steps, steps)
 
 
 class ValueAgent(Agent):

@@ -5,6 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 
+def linear_schedule(start: float, end: float, duration: int, steps: int) -> float:
+    """From `start` at step 0 to `end` at step `duration`, where it stays."""
+    return start + (end - start) * min(steps / duration, 1)
+
+
 @dataclass
 class Clock:
     """Counts steps, `stride` to a vector step, and says what has fallen due."""
