@@ -54,7 +54,8 @@ def test_a_run_fills_its_folder_and_its_config_repeats_it(capsys):
 def test_every_shipped_config_starts(name):
     short = ["--model.total_steps=1", "--model.eval_episodes=1", "--model.env_kwargs.max_episode_steps=2"]
     assert fit("run", *short, config=name) == 0
-    assert metrics("run")[-1]["eval/length"] in ("1.0", "2.0")  # The recommender's user may leave at once.
+    lengths = ("1.0", "2.0") if name == "wolpertinger_recommender" else ("2.0",)  # Its user may leave at once.
+    assert metrics("run")[-1]["eval/length"] in lengths
 
 
 @pytest.mark.parametrize("path", sorted(Path(__file__).parents[1].glob("checkpoints/*.ckpt")), ids=lambda p: p.stem)
