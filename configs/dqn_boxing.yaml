@@ -7,7 +7,6 @@ model:
     eval_every: 240_000
     eval_episodes: 10
     log_every: 10_000
-    threads: 2
     fast_matmul: true
 
     gamma: 0.95  # A punch scores at once.

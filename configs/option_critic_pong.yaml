@@ -7,7 +7,6 @@ model:
     eval_every: 300_000
     eval_episodes: 10
     log_every: 10_000
-    threads: 2
     fast_matmul: true
 
     num_options: 8
