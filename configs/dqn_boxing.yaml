@@ -8,6 +8,7 @@ model:
     eval_episodes: 10
     log_every: 10_000
     fast_matmul: true
+    threads: null
 
     gamma: 0.95  # A punch scores at once.
     dueling: true

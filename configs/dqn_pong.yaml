@@ -8,6 +8,7 @@ model:
     eval_episodes: 10
     log_every: 10_000
     fast_matmul: true
+    threads: null
 
     dueling: true
     n_step: 3

@@ -8,6 +8,7 @@ model:
     eval_every: 200_000
     eval_episodes: 50
     compile: true
+    threads: null
     window: 10
     subgoal_dims: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14]
     subgoal_limits: [10, 10, 0.5, 1, 1, 1, 1, 0.5, 0.3, 0.5, 0.3, 0.5, 0.3, 0.5, 0.3]

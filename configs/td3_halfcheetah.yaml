@@ -3,13 +3,12 @@ model:
   init_args:
     env_id: HalfCheetah-v5
     num_envs: 8
-    total_steps: 1_000_000
+    total_steps: 900_000
     eval_every: 100_000
     eval_episodes: 10
     log_every: 16_000
     compile: true
-    fast_matmul: true
-    threads: 2
+    threads: null
     controller:
       hidden: [256, 256]
       actor_lr: 7.0e-4

@@ -12,6 +12,8 @@ def n_step_return(rewards: Tensor, valid: Tensor, terminated: Tensor, gamma: flo
 
     rewards, valid: [B, n]. terminated and both results: [B]. A time limit is no termination.
     """
+    if rewards.shape[1] == 1:
+        return rewards[:, 0], gamma * ~terminated
     discounts = gamma ** torch.arange(rewards.shape[1], device=rewards.device)
     return (rewards * valid * discounts).sum(1), gamma ** valid.sum(1) * ~terminated
 

@@ -1,7 +1,9 @@
 """The LightningModule that every algorithm extends."""
 
+import inspect
 import logging
 import math
+from contextlib import nullcontext
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +13,8 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from hrl_lightning.agents import resume
-from hrl_lightning.agents.optimisation import Descent, Loss, can_compile
+from hrl_lightning.agents.descent import Descent, Loss
+from hrl_lightning.agents.machine import can_compile, free_threads, keep_freed_memory
 from hrl_lightning.agents.reporting import Report
 from hrl_lightning.agents.switch import Switch, SwitchOptions
 from hrl_lightning.agents.trainer_settings import fit_trainer
@@ -27,7 +30,7 @@ from hrl_lightning.data.rollout import Policy, Rollout, Step
 from hrl_lightning.envs.factory import EnvFactory, Wrappers
 from hrl_lightning.envs.spaces import Spaces
 from hrl_lightning.errors import ConfigError, RunError
-from hrl_lightning.networks.precision import matmul_precision
+from hrl_lightning.networks.precision import fast_arithmetic
 from hrl_lightning.options import PositiveCount, recorded
 
 log = logging.getLogger(__name__)
@@ -47,7 +50,7 @@ class Agent(LightningModule):
     option_parts: ClassVar[dict[str, str]] = {}
     """The one part that a network option concerns, where its name does not say."""
     fixed_options: ClassVar[set[str]] = {
-        *("env_id", "env_kwargs", "env_wrappers", "num_envs"),
+        *("env_id", "env_kwargs", "env_wrappers", "num_envs", "burst"),
         *("replay_size", "init_from", "init_parts", "recovery_episodes"),
     }
     """The other options that a resume cannot change."""
@@ -63,6 +66,12 @@ class Agent(LightningModule):
         if "__init__" in vars(cls):
             cls.__init__ = recorded(cls.__init__)  # type: ignore[method-assign]
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "_current_fx_name":  # Lightning sets it some 25 times a batch, and `nn.Module` is slow to do so.
+            vars(self)[name] = value
+        else:
+            super().__setattr__(name, value)
+
     @recorded
     def __init__(
         self,
@@ -70,6 +79,7 @@ class Agent(LightningModule):
         env_kwargs: dict[str, Any] | None = None,
         env_wrappers: Wrappers | None = None,
         num_envs: PositiveCount = 1,
+        burst: PositiveCount = 1,
         total_steps: PositiveCount = 1_000_000,
         eval_every: PositiveCount = 50_000,
         eval_episodes: PositiveCount = 10,
@@ -79,7 +89,7 @@ class Agent(LightningModule):
         switch: SwitchOptions = SwitchOptions(),
         compile: bool = False,
         fast_matmul: bool = False,
-        threads: PositiveCount = 1,
+        threads: PositiveCount | None = 1,
         init_from: str | None = None,
         init_parts: list[str] | None = None,
         freeze: list[str] | None = None,
@@ -90,6 +100,7 @@ class Agent(LightningModule):
             env_kwargs: Arguments for `gymnasium.make`.
             env_wrappers: Wrappers, innermost first, each `module.Class` or `{module.Class: {argument: value}}`.
             num_envs: Training environments on each rank.
+            burst: Steps that each environment takes in one of Lightning's batches, whose updates are made together.
             total_steps: When to stop. Like every count of steps, it is summed over all environments.
             eval_every: Steps between evaluations.
             eval_episodes: Episodes in an evaluation.
@@ -99,7 +110,7 @@ class Agent(LightningModule):
             switch: A change of task in the middle of the run.
             compile: Run each loss and its gradient as one compiled graph. Faster after some seconds; other bits.
             fast_matmul: Let updates multiply and convolve in bfloat16 where the hardware does. Weights stay float32.
-            threads: Threads for the networks' arithmetic.
+            threads: Threads for the networks' arithmetic; null for one a core, up to 8. Small networks do best on 1.
             init_from: A checkpoint whose weights a new run starts from.
             init_parts: The parts to take from `init_from`, such as `[low]`; all by default.
             freeze: Parts that do not learn.
@@ -111,11 +122,11 @@ class Agent(LightningModule):
         self.factory = EnvFactory(env_id, env_kwargs or {}, env_wrappers or [])
         self.num_envs, self.total_steps, self.log_every = num_envs, total_steps, log_every
         self.eval_every, self.eval_episodes, self.eval_goal = eval_every, eval_episodes, eval_goal
-        self.goal_options, self.fast_matmul, self.threads = goals, fast_matmul, threads
+        self.goal_options, self.fast_matmul, self.threads = goals, fast_matmul, threads or free_threads()
         self.init_from, self.init_parts, self.frozen_parts = init_from, init_parts, freeze or []
         self.switch = Switch(switch)
         self.descent = Descent(compile and can_compile())
-        self.clock = Clock(stride=num_envs)
+        self.clock = Clock(num_envs, burst)
         self.scores: dict[str, float] = {}  # Of this process's latest evaluation.
         self.chance = np.random.default_rng(torch.initial_seed())
         """For a policy's draws outside training. Each evaluation seeds it afresh."""
@@ -233,7 +244,7 @@ class Agent(LightningModule):
         self.chance = np.random.default_rng([1, *seeds])  # Not the stream of any episode.
         return play_episodes(policy or self.act, self.state_size, self.spaces, self.factory, seeds, self.eval_goal)
 
-    # Lightning's loop. A batch is one vector step, and an epoch ends with an evaluation.
+    # Lightning's loop. A batch is `burst` vector steps, and an epoch ends with an evaluation.
 
     @LightningModule.trainer.setter  # type: ignore[attr-defined]
     def trainer(self, trainer: Trainer | None) -> None:
@@ -244,9 +255,11 @@ class Agent(LightningModule):
     def setup(self, stage: str) -> None:
         self._outer_threads = torch.get_num_threads()
         torch.set_num_threads(self.threads)
+        keep_freed_memory()
+        self.descent.cuda = self.trainer.strategy.root_device.type == "cuda"
         self.seed = self.trainer.strategy.broadcast(int(torch.randint(2**62, ())))
         self.rng = np.random.default_rng([self.seed, self.global_rank])
-        self.clock = Clock(stride=self.num_envs * self.trainer.world_size)
+        self.clock = Clock(self.num_envs * self.trainer.world_size, self.clock.burst)
         self.report = Report(self.trainer.strategy.root_device)
         spaces, compute_reward = self.factory.inspect(self.eval_goal)
         self._build_once(spaces)
@@ -314,17 +327,19 @@ class Agent(LightningModule):
             self.goals.compute_reward = self.factory.inspect()[1]
 
     def training_step(self, batch: Any, batch_idx: int) -> None:
-        with self.report.stopwatch("update"), matmul_precision(self.fast_matmul):
-            self.learn(batch)
+        if self.clock.learning:
+            with self.report.stopwatch("update"), fast_arithmetic() if self.fast_matmul else nullcontext():
+                self.learn(batch)
         # The step that ran meanwhile ends here, so that any hook may save a checkpoint.
-        step, episodes = self.rollout.finish(self.gives_up)
-        self.clock.steps += self.clock.stride
-        self.record(step)
-        self.report.add_episodes(episodes)
-        self.switch.count(episodes, self.device)
+        for step, episodes in self.dataset.finish(self.gives_up):
+            self.record(step)
+            self.report.add_episodes(episodes)
+            self.switch.count(episodes, self.device)
         log_due = self.clock.steps >= self.clock.next_multiple(self.log_every, self.clock.logged_at)
         if log_due and self.clock.steps < self.dataset.epoch_end and batch_idx + 1 < self.trainer.num_training_batches:
             self._write_row()
+
+    training_step.__signature__ = inspect.signature(training_step)  # type: ignore[attr-defined]  # Read each batch.
 
     def on_train_epoch_end(self) -> None:
         seeds = np.random.SeedSequence([self.seed, self.clock.steps]).generate_state(self.eval_episodes)

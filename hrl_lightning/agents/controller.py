@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from hrl_lightning import losses
 from hrl_lightning.agents.base import Agent
 from hrl_lightning.agents.controller_options import ControllerOptions
-from hrl_lightning.agents.optimisation import OptimizerOptions, mean_over_ranks
+from hrl_lightning.agents.descent import mean_over_ranks
+from hrl_lightning.agents.optimisation import OptimizerOptions
 from hrl_lightning.data.replay import Segment
 from hrl_lightning.errors import ConfigError
 from hrl_lightning.networks.dense import Encoder, MLPs
@@ -69,7 +70,13 @@ class Controller(nn.Module):
             raise ConfigError(f"model.{name}.fourier_pairs: this controller sees no achieved goal. Set it to 0.")
         visible = [dim for dim in observed if dim not in options.ignore]
         self.encoder = Encoder(
-            sizes, visible, options.goal_scale, options.fourier_pairs, options.fourier_frequency, extra
+            sizes,
+            visible,
+            options.goal_scale,
+            options.fourier_pairs,
+            options.fourier_frequency,
+            extra,
+            options.standardise,
         )
         if not self.encoder.size:
             raise ConfigError(f"model.{name}.observe: the networks would see nothing. Name some state dimensions.")
@@ -105,7 +112,7 @@ class Controller(nn.Module):
         return self.stray(self.perturbed(obs, self.draw_noise(obs, rng)), rng)
 
     def draw_noise(self, obs: Tensor, rng: np.random.Generator) -> Tensor:
-        return obs.new_tensor(rng.standard_normal((len(obs), self.action_size), np.float32))
+        return torch.as_tensor(rng.standard_normal((obs.shape[0], self.action_size), np.float32), device=obs.device)
 
     def perturbed(self, obs: Tensor, noise: Tensor) -> Tensor:
         return self.policy(obs).addcmul(noise, self.noise_unit, value=self.options.exploration_noise).clamp(-1, 1)

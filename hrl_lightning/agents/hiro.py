@@ -276,7 +276,7 @@ class HIRO(Agent):
     def low_transition(self, steps: Segment[Tensor]) -> Transition:
         """The next subgoal is always h's, even where the high level went on to choose another."""
         target = steps.state[:, self.target_columns]
-        rewards = self.intrinsic_rewards(steps) - self.posture.cost(steps)
+        rewards = self.posture.charge(self.intrinsic_rewards(steps), steps)
         reward, discount = n_step_return(rewards, steps.valid, steps.terminated, self.low_options.gamma)
         obs, next_obs = self.low_obs(steps.obs, target), self.low_obs(steps.next_obs[:, -1], target)
         return Transition(obs, steps.action[:, 0], reward, discount, next_obs)

@@ -49,8 +49,8 @@ class OptionCritic(ValueAgent):
             termination_lr: That of their terminations.
         """
         super().__init__(**kwargs)
-        if self.replay_options.size < self.update_every + self.num_envs:
-            raise ConfigError("model.replay.size: raise it to at least update_every + num_envs.")
+        if self.replay_options.size < self.update_every + self.num_envs * self.clock.burst:
+            raise ConfigError("model.replay.size: raise it to at least update_every + num_envs × burst.")
         self.num_options, self.temperature, self.entropy_bonus = num_options, temperature, entropy_bonus
         self.termination_margin, self.deliberation_cost = termination_margin, deliberation_cost
         self.separate_policies, self.policy_lr, self.termination_lr = separate_policies, policy_lr, termination_lr
@@ -144,7 +144,8 @@ class OptionCritic(ValueAgent):
 
     def difference(self, policies: Tensor) -> Tensor:
         """The mean Hellinger distance between two options' policies: 0 if all are alike, and at most 1."""
-        first, second = torch.triu_indices(self.num_options, self.num_options, int(self.num_options > 1))
+        count = self.num_options
+        first, second = torch.triu_indices(count, count, int(count > 1), device=policies.device)
         return (1 - self.policies.overlap(policies[:, first], policies[:, second])).clamp(min=0).sqrt().mean()
 
 

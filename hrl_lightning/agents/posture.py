@@ -65,6 +65,9 @@ class Posture:
     def has_fallen(self, obs: np.ndarray) -> np.ndarray:
         return self._tilt(obs) > self.fallen if self.fallen else np.zeros(len(obs), bool)
 
+    def charge(self, rewards: Tensor, steps: Segment[Tensor]) -> Tensor:
+        return rewards - self.cost(steps) if self.dims or self.height.penalty else rewards
+
     def cost(self, steps: Segment[Tensor]) -> Tensor:
         """[B, n]."""
         tilt, height = self._tilt(steps.next_obs), self.height

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from hrl_lightning.agents.optimisation import mean_over_ranks
+from hrl_lightning.agents.descent import mean_over_ranks
 from hrl_lightning.agents.policy_agent import Outcomes, PolicyAgent
 from hrl_lightning.data.rollout import Step
 from hrl_lightning.losses import discounted_sums

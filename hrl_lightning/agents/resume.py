@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 def save(agent: Agent, checkpoint: dict[str, Any]) -> None:
     state = {
         "seed": agent.seed,
+        "threads": agent.threads,
         "rng": agent.rng.bit_generator.state,
         "torch_rng": torch.get_rng_state(),
         "parts": {name: part.state_dict() for name, part in _stateful_parts(agent).items()},
@@ -35,6 +36,9 @@ def restore(agent: Agent, checkpoint: dict[str, Any]) -> None:
     changed = _check_resumable(agent, checkpoint)
     state = unpack(checkpoint[KEY]["ranks"][agent.global_rank])
     agent.seed, agent.rng.bit_generator.state = state["seed"], state["rng"]
+    if agent.options.get("threads", 1) is None:  # The run's own number, since another would give other bits.
+        agent.threads = state["threads"]
+        torch.set_num_threads(agent.threads)
     parts = _stateful_parts(agent)
     rollout = parts.pop("rollout")
     for name, part in parts.items():

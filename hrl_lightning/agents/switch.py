@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from hrl_lightning.agents.optimisation import mean_over_ranks
+from hrl_lightning.agents.descent import mean_over_ranks
 from hrl_lightning.data.rollout import Episodes
 from hrl_lightning.data.statistics import EPISODE_FIELDS
 from hrl_lightning.envs.factory import EnvFactory

@@ -75,6 +75,6 @@ class TD3(Agent):
 
     def transition(self, minibatch: Minibatch) -> Transition:
         steps = minibatch.segment
-        rewards = steps.reward - self.posture.cost(steps)
+        rewards = self.posture.charge(steps.reward, steps)
         reward, discount = n_step_return(rewards, steps.valid, steps.terminated, self.controller_options.gamma)
         return Transition(steps.obs, steps.action[:, 0], reward, discount, steps.next_obs[:, -1])

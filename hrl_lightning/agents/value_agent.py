@@ -126,7 +126,7 @@ class ValueAgent(Agent):
             return best
         rng = rng or self.chance
         others, straying = rng.integers(values.shape[1], size=best.shape), rng.random(best.shape) < epsilon
-        return self.tensor(others).where(self.tensor(straying), best)
+        return self.tensor(others).where(self.tensor(straying), best) if straying.any() else best
 
     def prepare(self) -> None:
         self.replay = self.make_replay(self.replay_options.size, "replay.size")
@@ -152,7 +152,7 @@ class ValueAgent(Agent):
     def steps_from(self, rows: np.ndarray, length: int = 1) -> Segment[Tensor]:
         steps = Segment(*map(self.tensor, self.replay.segments(rows, length, last_obs_only=True)))
         reward = steps.reward.clamp(-1, 1) if self.clip_rewards else steps.reward
-        return steps._replace(reward=self.reward_scale * reward)
+        return steps._replace(reward=reward if self.reward_scale == 1 else self.reward_scale * reward)
 
     def loss(self, steps: Segment[Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
         raise NotImplementedError

@@ -1,10 +1,12 @@
 """The command line. Each command is a module, imported only when it runs, so that help and typos answer at once."""
 
 import argparse
+import gc
 import importlib
 import logging
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 
 from hrl_lightning.errors import ConfigError, RunError
 
@@ -16,6 +18,7 @@ COMMANDS = {
 
 
 def main(args: Sequence[str] | None = None) -> None:
+    owns_process = args is None
     args = sys.argv[1:] if args is None else args
     parser = argparse.ArgumentParser("hrl-lightning", description="Hierarchical RL on PyTorch Lightning.")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -27,8 +30,17 @@ def main(args: Sequence[str] | None = None) -> None:
     log.handlers, log.propagate = [logging.StreamHandler(sys.stdout)], False
     log.setLevel(logging.INFO)
     try:
-        importlib.import_module(f"{__name__}.{command}").main(list(args[1:]))
+        (_import_for_good if owns_process else importlib.import_module)(f"{__name__}.{command}").main(list(args[1:]))
     except (ConfigError, RunError) as error:
         parser.exit(2 if isinstance(error, ConfigError) else 1, f"error: {error}\n")
     except KeyboardInterrupt:
         parser.exit(130, "Interrupted.\n")
+
+
+def _import_for_good(name: str) -> ModuleType:
+    """Keep the garbage collector off the libraries' million objects, which it would search again and again."""
+    gc.disable()
+    module = importlib.import_module(name)
+    gc.freeze()
+    gc.enable()
+    return module

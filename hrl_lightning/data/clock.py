@@ -12,9 +12,10 @@ def linear_schedule(start: float, end: float, duration: int, steps: int) -> floa
 
 @dataclass
 class Clock:
-    """Counts steps, `stride` to a vector step, and says what has fallen due."""
+    """Counts steps, `stride` to a vector step, and says what has fallen due. Learning comes once in a `burst`."""
 
     stride: int
+    burst: int = 1  # In vector steps.
     steps: int = 0
     evaluated_at: int = 0
     logged_at: int = 0
@@ -27,11 +28,16 @@ class Clock:
         """The first vector step that reaches a multiple of `period` beyond `after`."""
         return self.round_up((after // period + 1) * period)
 
+    @property
+    def learning(self) -> bool:
+        return self.steps % (self.stride * self.burst) == 0
+
     def due(self, period: float, start: int) -> range:
-        """The numbers of the events, one each `period` steps from `start` on, that fall in the step under way."""
+        """The numbers of the events, one each `period` steps from `start` on, in the burst that ends with this step."""
         if self.steps < start:
             return range(0)
-        return range(math.floor((self.steps - start) / period), math.floor((self.steps + self.stride - start) / period))
+        end = self.steps + self.stride - start
+        return range(math.floor(max(end - self.stride * self.burst, 0) / period), math.floor(end / period))
 
     def state_dict(self) -> dict[str, Any]:
         return {"steps": self.steps, "evaluated_at": self.evaluated_at, "logged_at": self.logged_at}

@@ -4,11 +4,12 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 import torch
 from torch.utils.data import DataLoader, IterableDataset
 
 from hrl_lightning.data.clock import Clock
-from hrl_lightning.data.rollout import Policy, Rollout
+from hrl_lightning.data.rollout import Episodes, GivesUp, Policy, Rollout, Step
 
 _IRRELEVANT_WARNINGS = (
     "does not have many workers",
@@ -21,7 +22,7 @@ _IRRELEVANT_WARNINGS = (
 class ExperienceDataset(IterableDataset[Any]):
     """Each item starts one vector step and holds the minibatches to learn from while that step runs.
 
-    An epoch lasts until the next evaluation. Whoever takes an item finishes its step and advances the clock.
+    An epoch lasts until the next evaluation. Whoever takes an item goes on to call `finish`.
     """
 
     def __init__(
@@ -52,8 +53,18 @@ class ExperienceDataset(IterableDataset[Any]):
         while self.clock.steps < self.epoch_end:
             self.rollout.begin(self.policy)
             with self.rollout.stopwatch("sample"):
-                batch = self.sample()
+                batch = self.sample() if self.clock.learning else ()
             yield batch
+
+    def finish(self, gives_up: GivesUp) -> Iterator[tuple[Step[np.ndarray], Episodes | None]]:
+        """The step under way, and those that follow it before there is more to learn."""
+        while True:
+            outcome = self.rollout.finish(gives_up)
+            self.clock.steps += self.clock.stride
+            yield outcome
+            if self.clock.learning or self.clock.steps >= self.epoch_end:
+                return
+            self.rollout.begin(self.policy)
 
     def loader(self) -> DataLoader[Any]:
         """Without workers, which would act on frozen copies, and without touching the global generator."""

@@ -47,7 +47,9 @@ class Replay:
 
     def add(self, rows: Mapping[str, np.ndarray]) -> None:
         count = len(next(iter(rows.values())))
-        where = np.arange(self.added, self.added + count) % self.capacity
+        start = self.added % self.capacity
+        wraps = start + count > self.capacity
+        where = np.arange(start, start + count) % self.capacity if wraps else slice(start, start + count)
         for name, column in self.columns.items():
             column[where] = rows[name]
         self.added += count

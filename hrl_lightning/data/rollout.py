@@ -15,6 +15,7 @@ from hrl_lightning.errors import RunError
 
 Policy = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 """Maps observations and the policy's state, which is zero as an episode starts, to actions and its new state."""
+GivesUp = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class Step(NamedTuple, Generic[Array]):
@@ -90,9 +91,7 @@ class Rollout:
         step = partial(self._step_envs, actions)
         self._outcome: Callable[[], Any] = self._thread.submit(step).result if self._thread else step
 
-    def finish(
-        self, gives_up: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
-    ) -> tuple[Step[np.ndarray], Episodes | None]:
+    def finish(self, gives_up: GivesUp | None = None) -> tuple[Step[np.ndarray], Episodes | None]:
         """Wait for the step. Given the new observations and the policy's state, `gives_up` may end more episodes."""
         raw_obs, reward, terminated, truncated, info = self._outcome()
         next_obs, ended = self.spaces.encode(raw_obs), terminated | truncated

@@ -73,9 +73,10 @@ class _Linears(nn.Module):
         self.bias = nn.Parameter(torch.empty(count, 1, outputs).uniform_(-bound, bound))
 
     def forward(self, x: Tensor) -> Tensor:
-        if x.shape[0] < self.weight.shape[0]:
-            return torch.baddbmm(self.bias[: len(x)], x, self.weight[: len(x)])
-        return torch.baddbmm(self.bias, x, self.weight)
+        weight, bias, count = self.weight, self.bias, x.shape[0]
+        if count < weight.shape[0]:
+            weight, bias = weight[:count], bias[:count]
+        return torch.baddbmm(bias, x, weight)
 
 
 class Encoder(nn.Module):
@@ -100,16 +101,18 @@ class Encoder(nn.Module):
         fourier_pairs: int,
         fourier_frequency: float,
         extra: int = 0,
+        standardises: bool = True,
     ) -> None:
         super().__init__()
         state, achieved, goal = sizes
         columns = [*visible, *range(state, sum(sizes) + extra)]
         self.visible, self.achieved = len(visible), slice(state, state + achieved)
         self.goal = slice(state + achieved, sum(sizes))
-        self.size = len(columns) + 2 * fourier_pairs
+        self.size, self._has_features = len(columns) + 2 * fourier_pairs, fourier_pairs > 0
         self.register_buffer("columns", torch.tensor(columns, dtype=torch.long))
         self.register_buffer("mean", torch.zeros(len(columns)))
         scales = [1.0] * len(visible) + [goal_scale] * (achieved + goal) + [1.0] * extra
+        self._changes_nothing = not standardises and set(scales) == {1.0} and columns == [*range(sum(sizes) + extra)]
         self.register_buffer("deviation", torch.tensor(scales))
         self.register_buffer("limit", torch.full((len(columns),), math.inf))
         self.register_buffer("frequencies", fourier_frequency * torch.randn(achieved, fourier_pairs))
@@ -122,8 +125,10 @@ class Encoder(nn.Module):
         self.limit[: self.visible] = self.CLIP
 
     def forward(self, rows: Tensor) -> Tensor:
-        inputs = ((rows.index_select(1, self.columns) - self.mean) / self.deviation).clamp(-self.limit, self.limit)
-        if not self.frequencies.numel():
+        inputs = rows
+        if not self._changes_nothing:
+            inputs = ((rows.index_select(1, self.columns) - self.mean) / self.deviation).clamp(-self.limit, self.limit)
+        if not self._has_features:
             return inputs
         phases = rows[:, self.achieved] @ self.frequencies
         return torch.cat([inputs, phases.sin(), phases.cos()], 1)

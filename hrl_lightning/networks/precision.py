@@ -11,10 +11,10 @@ _fast = False  # A compiled graph can depend on this, but cannot read torch's ow
 
 
 @contextmanager
-def matmul_precision(fast: bool) -> Iterator[None]:
+def fast_arithmetic() -> Iterator[None]:
     global _fast
-    outer, _fast = torch.get_float32_matmul_precision(), fast
-    torch.set_float32_matmul_precision("medium" if fast else outer)
+    outer, _fast = torch.get_float32_matmul_precision(), True
+    torch.set_float32_matmul_precision("medium")
     try:
         yield
     finally:

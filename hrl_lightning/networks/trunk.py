@@ -43,6 +43,7 @@ class Trunk(nn.Module):
             self.convolutions.append(layers)
             self.size += size
         self.has_images = any(part.image for part in parts)
+        self._is_plain = not self.has_images and all(part.peak == 1 for part in parts)
         usual = [512] if self.has_images else [64, 64]
         for width in usual if options.hidden is None else options.hidden:
             self.dense.append(nn.Linear(self.size, width))
@@ -55,8 +56,10 @@ class Trunk(nn.Module):
         return self._features(rows, torch.float32)
 
     def _features(self, rows: Tensor, dtype: torch.dtype) -> Tensor:
-        features = [self._see(rows, *pair, dtype) for pair in zip(self.parts, self.convolutions, strict=True)]
-        x = torch.cat(features, 1) if len(features) > 1 else features[0]
+        x = rows
+        if not self._is_plain:
+            features = [self._see(rows, *pair, dtype) for pair in zip(self.parts, self.convolutions, strict=True)]
+            x = torch.cat(features, 1) if len(features) > 1 else features[0]
         for layer in self.dense:
             x = self.activation(layer(x))
         return x

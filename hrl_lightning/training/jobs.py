@@ -32,9 +32,11 @@ class Job:
     def _identity(self, config: Path) -> bytes:
         return f"{self.command[1:]}\n".encode() + config.read_bytes()
 
-    def start(self) -> subprocess.Popen[bytes]:
+    def start(self, alone: bool) -> subprocess.Popen[bytes]:
         # A sweep's trials run the `python` that is first on the path.
         env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"}
+        if not alone:
+            env.setdefault("OMP_NUM_THREADS", "1")  # Runs that each took every core would stall one another.
         try:
             self.log.parent.mkdir(parents=True, exist_ok=True)
             with self.log.open("ab") as log:
@@ -74,7 +76,7 @@ def run_locally(jobs: list[Job], limit: int) -> list[Job]:
         while (waiting or running) and not stop.received:
             while waiting and len(running) < limit:
                 job = waiting.pop(0)
-                running[job.start()] = job
+                running[job.start(alone=min(limit, len(jobs)) == 1)] = job
                 print(f"started   {job.log}", flush=True)
             time.sleep(0.1)
             for process in [process for process in running if process.poll() is not None]:

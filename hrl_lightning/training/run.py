@@ -12,7 +12,7 @@ import torch
 from lightning import Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
-from hrl_lightning.agents.optimisation import mean_over_ranks
+from hrl_lightning.agents.descent import mean_over_ranks
 from hrl_lightning.checkpoint import KEY, read_checkpoint
 from hrl_lightning.options import NonNegative, PositiveCount
 from hrl_lightning.training.folder import RunFolder
@@ -53,7 +53,7 @@ class Run(Checkpoint):
             self.stop.received = signal.SIGTERM
         if trainer.is_global_zero:
             self.folder.write_config(self.config)
-        self._saved_at = time.monotonic()
+        self._saved_at, self._steps = time.monotonic(), agent.clock.steps
         if self._saved_config != self.config:
             self._save_last(trainer)  # So that a kill loses neither a new run's id nor changed options.
         if self.folder.best.exists():
@@ -66,8 +66,9 @@ class Run(Checkpoint):
 
     def on_train_batch_end(self, trainer: Trainer, agent: Any, *_: Any) -> None:
         clock, every = agent.clock, self.options.snapshot_every
-        if every and clock.steps == clock.next_multiple(every, clock.steps - clock.stride):
+        if every and clock.steps >= clock.next_multiple(every, self._steps):
             trainer.save_checkpoint(self.folder.snapshot(clock.steps), weights_only=True)
+        self._steps = clock.steps
         received, due = self.stop.received, time.monotonic() - self._saved_at >= self.options.checkpoint_seconds
         stop = bool(received)
         if trainer.world_size > 1:
