@@ -7,7 +7,7 @@ train: .venv/installed
 	.venv/bin/python -m hrl_lightning fit --config $(CONFIG) $(ARGS)
 
 test: .venv/installed
-	.venv/bin/pytest $(ARGS)
+	.venv/bin/pytest --numprocesses 2 $(ARGS)
 
 lint: .venv/installed
 	.venv/bin/ruff check .

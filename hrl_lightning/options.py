@@ -1,5 +1,6 @@
 """Option types, and the check that holds constructors to their annotations."""
 
+import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Mapping
@@ -71,6 +72,17 @@ def recorded(init: Callable[..., None]) -> Callable[..., None]:
         self.options, self._given = inherited | to_jsonable_python(own), given | pinned
 
     return checked_init
+
+
+def option_names(owner: Any) -> list[str]:
+    """The dotted names of a class's options, its parents' included."""
+    if dataclasses.is_dataclass(owner):
+        hints = {field.name: field.type for field in dataclasses.fields(owner)}
+    else:
+        inits = [vars(each)["__init__"] for each in reversed(owner.__mro__) if "__init__" in vars(each)]
+        hints = {k: v for init in inits if hasattr(init, "__wrapped__") for k, v in init.__annotations__.items()}
+    groups = {name: option_names(hint) for name, hint in hints.items() if dataclasses.is_dataclass(hint)}
+    return [*hints.keys() - {"kwargs", "return"}, *(f"{name}.{each}" for name in groups for each in groups[name])]
 
 
 def check_dims(dims: list[int], size: int, option: str) -> None:

@@ -46,7 +46,10 @@ def load_policy(path: str | PathLike[str], agent_class: type[Agent] | None, chan
     name = checkpoint[KEY]["agent"]
     agent_class = agent_class or AGENTS.get(name)
     if agent_class is None:
-        raise RunError(f"{path} holds a {name}, which is not built in. Pass the class: load(path, agent_class).")
+        raise RunError(
+            f"{path} holds a {name}, which is not built in. Pass the class: load(path, agent_class), or "
+            f"--model.class_path {name}."
+        )
     if refused := sorted(changes.keys() - agent_class.acting_options):
         raise ConfigError(f"model.{refused[0]}: a trained {agent_class.__name__} cannot be given this option.")
     agent = agent_class(**checkpoint["hyper_parameters"] | changes)

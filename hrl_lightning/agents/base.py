@@ -25,6 +25,7 @@ from hrl_lightning.data.dataset import ExperienceDataset
 from hrl_lightning.data.evaluation import play_episodes
 from hrl_lightning.data.frames import FrameReplay
 from hrl_lightning.data.goals import GoalOptions, Goals
+from hrl_lightning.data.recording import Episode, Recorder
 from hrl_lightning.data.replay import Replay, check_memory
 from hrl_lightning.data.rollout import Policy, Rollout, Step
 from hrl_lightning.envs.factory import EnvFactory, Wrappers
@@ -128,6 +129,8 @@ class Agent(LightningModule):
         self.descent = Descent(compile and can_compile())
         self.clock = Clock(num_envs, burst)
         self.scores: dict[str, float] = {}  # Of this process's latest evaluation.
+        self.recorder = Recorder(0)
+        """Keeps episodes of the latest evaluation, if it is replaced by one that has room."""
         self.chance = np.random.default_rng(torch.initial_seed())
         """For a policy's draws outside training. Each evaluation seeds it afresh."""
 
@@ -242,7 +245,12 @@ class Agent(LightningModule):
     def play(self, seeds: np.ndarray, policy: Policy | None = None) -> np.ndarray:
         """The scores of one evaluation episode for each seed, as rows of `EPISODE_FIELDS`."""
         self.chance = np.random.default_rng([1, *seeds])  # Not the stream of any episode.
-        return play_episodes(policy or self.act, self.state_size, self.spaces, self.factory, seeds, self.eval_goal)
+        policy, goal = policy or self.act, self.eval_goal
+        return play_episodes(policy, self.state_size, self.spaces, self.factory, seeds, goal, self.recorder)
+
+    def explain(self, episode: Episode) -> dict[str, np.ndarray]:
+        """What the policy had in mind at each step, by name, for trajectories and pictures."""
+        return {}
 
     # Lightning's loop. A batch is `burst` vector steps, and an epoch ends with an evaluation.
 
@@ -380,6 +388,10 @@ class Agent(LightningModule):
 
     def resolved_options(self) -> dict[str, Any]:
         return self.options | ({"compile": self.descent.compiles} if "compile" in self.options else {})
+
+    def with_defaults(self, saved: dict[str, Any]) -> dict[str, Any]:
+        """Options from a checkpoint of this class, and the defaults of any that have been added since."""
+        return type(self)(**saved).options
 
     def replays(self) -> list[Replay]:
         return [part for part in vars(self).values() if isinstance(part, Replay)]

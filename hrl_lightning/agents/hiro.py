@@ -18,6 +18,7 @@ from hrl_lightning.agents.heading import Heading
 from hrl_lightning.agents.posture import Posture
 from hrl_lightning.agents.trail import Trail
 from hrl_lightning.agents.wander import Wander, WanderOptions
+from hrl_lightning.data.recording import Episode
 from hrl_lightning.data.replay import Segment
 from hrl_lightning.data.rollout import Step
 from hrl_lightning.data.windows import Windows
@@ -190,7 +191,7 @@ class HIRO(Agent):
         target, steps_left, position = state[:, self.target_columns], state[:, -1:], self.position(obs)
         mean = self.trail.follow(state[:, self.trail_columns], position, may_start=steps_left % self.window == 0)
         choosing = steps_left == 0
-        if choosing.any():
+        if torch.compiler.is_exporting() or choosing.any():
             target = torch.where(choosing, position + self.limits * self.high(self.high_obs(obs, mean), rng), target)
             steps_left = torch.where(choosing, self.window, steps_left)
         action = self.low(self.low_obs(obs, target), rng if self.low_learns else None)
@@ -206,6 +207,9 @@ class HIRO(Agent):
             targets = obs[:, self.subgoal_dims] + self.subgoal_limits * self.wander.directions
             state[wandering, self.target_columns], state[wandering, -1] = targets[wandering], self.window
         return super().explore(obs, state)
+
+    def explain(self, episode: Episode) -> dict[str, np.ndarray]:
+        return {"subgoals": episode.state[:, self.target_columns]}
 
     def gives_up(self, obs: np.ndarray, state: np.ndarray) -> np.ndarray:
         return self.posture.has_fallen(obs) & (state[:, -1] == 0)  # At a window's end, so that windows stay in step.

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from hrl_lightning import losses
 from hrl_lightning.agents.option_usage import track_usage
 from hrl_lightning.agents.value_agent import ValueAgent
+from hrl_lightning.data.recording import Episode
 from hrl_lightning.data.replay import Segment
 from hrl_lightning.errors import ConfigError
 from hrl_lightning.networks.policies import make_policies
@@ -93,6 +94,9 @@ class OptionCritic(ValueAgent):
         track_usage(self.report.averages, "eval_options", self.num_options, state, new_state)
         return action, new_state
 
+    def explain(self, episode: Episode) -> dict[str, np.ndarray]:
+        return {"options": episode.state[:, 0].astype(int) - 1}
+
     # Learning.
 
     def prepare(self) -> None:
@@ -151,4 +155,4 @@ class OptionCritic(ValueAgent):
 
 def of_option(per_option: Tensor, option: Tensor) -> Tensor:
     """Each row's entry for its option. per_option: [B, options, ...]; option: [B, 1]."""
-    return per_option[torch.arange(len(option), device=option.device), option[:, 0]]
+    return per_option[torch.arange(option.shape[0], device=option.device), option[:, 0]]

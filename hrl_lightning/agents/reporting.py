@@ -16,7 +16,7 @@ class Report:
         self.averages, self.stopwatch = Averages(), Stopwatch()
         self._episodes = {kind: EpisodeStatistics().to(device) for kind in ("train", "explore", "abandoned")}
         self._evaluation = EpisodeStatistics().to(device)
-        self._last_row = (0, 0.0)
+        self._last_row, self._ended = (0, 0.0), 0
 
     def add_episodes(self, episodes: Episodes | None) -> None:
         if episodes is None:
@@ -31,7 +31,7 @@ class Report:
     def summarise(self, scores: np.ndarray) -> dict[str, float]:
         """An evaluation's metrics, over all ranks."""
         self._evaluation.update(scores)
-        return self._evaluation.drain("eval")
+        return self._evaluation.drain("eval")[0]
 
     def row(self, steps: int) -> dict[str, float]:
         seconds = self.stopwatch.state_dict()
@@ -41,16 +41,19 @@ class Report:
             row["time/steps_per_second"] = (steps - self._last_row[0]) / (training_seconds - self._last_row[1])
         self._last_row = steps, training_seconds
         for kind, statistics in self._episodes.items():
-            row |= statistics.drain(kind)
-        return row | self.averages.drain()
+            means, count = statistics.drain(kind)
+            row, self._ended = row | means, self._ended + count
+        return row | {"episodes": self._ended} | self.averages.drain()
 
     def _parts(self) -> dict[str, Any]:
         return {"averages": self.averages, "stopwatch": self.stopwatch, **self._episodes}
 
     def state_dict(self) -> dict[str, Any]:
-        return {"last_row": self._last_row} | {name: dict(part.state_dict()) for name, part in self._parts().items()}
+        return {"last_row": self._last_row, "ended": self._ended} | {
+            name: dict(part.state_dict()) for name, part in self._parts().items()
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._last_row = state["last_row"]
+        self._last_row, self._ended = state["last_row"], state["ended"]
         for name, part in self._parts().items():
             part.load_state_dict(dict(state[name]))

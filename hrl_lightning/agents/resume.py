@@ -94,7 +94,7 @@ def _check_resumable(agent: Agent, checkpoint: dict[str, Any]) -> bool:
         raise ConfigError(f"model: the checkpoint holds a {saved['agent']}, not a {agent.class_path()}.")
     if len(saved["ranks"]) != agent.trainer.world_size:
         raise ConfigError(f"trainer.devices: this run has {len(saved['ranks'])} rank(s), and resumes only on as many.")
-    changes = differences(checkpoint["hyper_parameters"], agent.resolved_options())
+    changes = differences(agent.with_defaults(checkpoint["hyper_parameters"]), agent.resolved_options())
     for name, (old, new) in changes.items():
         if (agent.fixed_options | agent.network_options) & set(name.split(".")):
             raise ConfigError(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from hrl_lightning.checkpoint import read_checkpoint
+from hrl_lightning.checkpoint import KEY, read_checkpoint
 from hrl_lightning.errors import ConfigError
 from hrl_lightning.options import differences
 
@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 def start_from(agent: Agent, path: str, parts: list[str] | None) -> None:
     checkpoint, every_part = read_checkpoint(path), list(dict(agent.named_children()))
     saved, left_out = checkpoint["state_dict"], set(every_part) - set(parts or every_part)
-    for option, (old, new) in differences(checkpoint["hyper_parameters"], agent.options).items():
+    options = checkpoint["hyper_parameters"]
+    if checkpoint[KEY]["agent"] == agent.class_path():
+        options = agent.with_defaults(options)
+    for option, (old, new) in differences(options, agent.options).items():
         words = set(option.split("."))
         concerned = words | {agent.option_parts.get(word) for word in words}
         if words & agent.network_options and not concerned & left_out:

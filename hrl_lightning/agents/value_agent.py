@@ -126,7 +126,9 @@ class ValueAgent(Agent):
             return best
         rng = rng or self.chance
         others, straying = rng.integers(values.shape[1], size=best.shape), rng.random(best.shape) < epsilon
-        return self.tensor(others).where(self.tensor(straying), best) if straying.any() else best
+        if not (torch.compiler.is_exporting() or straying.any()):
+            return best
+        return self.tensor(others).where(self.tensor(straying), best)
 
     def prepare(self) -> None:
         self.replay = self.make_replay(self.replay_options.size, "replay.size")

@@ -14,6 +14,7 @@ from hrl_lightning.agents.controller import Minibatch, Transition
 from hrl_lightning.agents.ddpg import DDPG, DDPGOptions
 from hrl_lightning.checkpoint import KEY, check_format
 from hrl_lightning.data.memory import memory_limit
+from hrl_lightning.data.recording import Episode
 from hrl_lightning.errors import ConfigError
 from hrl_lightning.options import Fraction, PositiveCount, PositiveFraction
 
@@ -111,6 +112,11 @@ class Wolpertinger(DDPG):
             self.track("actions/distance", distance)
             self.track("actions/overruled", overruled)
         return action, state
+
+    @torch.no_grad()
+    def explain(self, episode: Episode) -> dict[str, np.ndarray]:
+        proto, points = self.controller(self.tensor(episode.obs[:-1])), self.actions.embed(self.tensor(episode.action))
+        return {"proto_actions": proto.cpu().numpy(), "action_points": points.cpu().numpy()}
 
     @torch.no_grad()
     def transition(self, minibatch: Minibatch) -> Transition:

@@ -6,13 +6,16 @@ import importlib
 import logging
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from types import ModuleType
 
-from hrl_lightning.errors import ConfigError, RunError
+from hrl_lightning.errors import ConfigError, RunError, suggestion
 
 COMMANDS = {
     "fit": "Train an agent, or resume a run.",
-    "test": "Evaluate a checkpoint.",
+    "test": "Evaluate a checkpoint; film it, watch it or save its episodes.",
+    "plot": "Draw learning curves, compare runs, and picture their policies.",
+    "export": "Write a policy as ONNX.",
     "launch": "Run many seeds, configs or sweep agents, here or on Slurm.",
 }
 
@@ -24,7 +27,11 @@ def main(args: Sequence[str] | None = None) -> None:
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary)
+    if args and not args[0].startswith("-") and args[0] not in COMMANDS:
+        parser.error(f"there is no command {args[0]!r}.{suggestion(args[0], COMMANDS)}")
     command = parser.parse_args(args[:1]).command
+    if owns_process:
+        sys.path.append(str(Path.cwd()))  # As under `python -m`, so that a config can name a module that is here.
 
     log = logging.getLogger("hrl_lightning")
     log.handlers, log.propagate = [logging.StreamHandler(sys.stdout)], False

@@ -1,13 +1,16 @@
 """Takes arguments as people and sweeps type them, and turns the parser's errors into one line."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
 from lightning.pytorch.cli import LightningArgumentParser
 
+from hrl_lightning.agents import Agent
 from hrl_lightning.cli.configs import find_config, read_config
-from hrl_lightning.errors import ConfigError
+from hrl_lightning.errors import ConfigError, suggestion
+from hrl_lightning.options import option_names
 
 
 def tidy(args: list[str]) -> tuple[list[str], str | None, Path | None]:
@@ -32,25 +35,41 @@ def tidy(args: list[str]) -> tuple[list[str], str | None, Path | None]:
 
 
 class Parser(LightningArgumentParser):
+    _typed = ""
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, allow_abbrev=False, **kwargs)
 
     def parse_args(self, args: Any = None, *more: Any, **kwargs: Any) -> Any:
+        self._typed = " ".join(args)
         # A sweep spells null as None, and so does jsonargparse when it hands a value to a nested parser.
         return super().parse_args([re.sub(r"(^|=)None$", r"\1null", arg) for arg in args], *more, **kwargs)
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
         if not self.exit_on_error:  # A nested parser, whose error is reported by the one above.
             super().error(message, ex)
-        raise ConfigError(shorten(message)) from ex
+        raise ConfigError(shorten(message, self._known_options())) from ex
+
+    def _known_options(self) -> list[str]:
+        """This parser's own, and those of the agent that the arguments name last."""
+        names = [action.dest for action in self._actions]
+        agents = {agent.__name__: agent for agent in _descendants(Agent)}
+        named = [word for word in re.findall(r"\w+", self._typed) if word in agents]
+        return names + [f"model.{name}" for name in (option_names(agents[named[-1]]) if named else [])]
 
 
-def shorten(message: str) -> str:
+def _descendants(parent: type) -> list[type]:
+    return [each for child in parent.__subclasses__() for each in (child, *_descendants(child))]
+
+
+def shorten(message: str, known: Sequence[str] = ()) -> str:
     """The option's name and the innermost reason, out of jsonargparse's report on every type that it tried."""
     keys = list(dict.fromkeys(re.findall(r'Parser key "([^"]+)"', message)))
     if unknown := re.search(_UNKNOWN, message):
         name = ".".join([*keys, *filter(None, unknown.groups())]).replace("init_args.", "")
-        return f"{name}: there is no such option. See `fit --help`, and `fit --model.help HIRO` for an agent's."
+        namesakes = [each for each in known if each.rpartition(".")[2] == name.rpartition(".")[2]]
+        hint = suggestion(name, namesakes or known) or " See --help, and `fit --model.help HIRO` for an agent's."
+        return f"{name}: there is no such option.{hint}"
     if "required: model" in message:
         return "Say what to train: --config NAME, or --ckpt_path RUN/last.ckpt."
     lines = [line.strip(" -") for line in message.splitlines()]

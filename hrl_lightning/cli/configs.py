@@ -1,11 +1,10 @@
 """Finds configs by path or by the name of a shipped one."""
 
-import difflib
 from pathlib import Path
 
 import yaml
 
-from hrl_lightning.errors import ConfigError
+from hrl_lightning.errors import ConfigError, suggestion
 
 _PACKAGE = Path(__file__).parents[1]
 SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
@@ -18,9 +17,8 @@ def find_config(name: str) -> Path:
         return path
     if name.removesuffix(".yaml") in shipped:
         return shipped[name.removesuffix(".yaml")]
-    close = difflib.get_close_matches(path.stem, shipped, n=1)
-    hint = f"Did you mean {close[0]}?" if close else f"The shipped ones are {', '.join(sorted(shipped))}."
-    raise ConfigError(f"config: there is no file or shipped config {name!r}. {hint}")
+    hint = suggestion(path.stem, shipped) or f" The shipped ones are {', '.join(sorted(shipped))}."
+    raise ConfigError(f"config: there is no file or shipped config {name!r}.{hint}")
 
 
 def read_config(path: Path) -> str:

@@ -22,6 +22,7 @@ from hrl_lightning.agents.trainer_settings import fit_trainer
 from hrl_lightning.checkpoint import KEY, read_checkpoint
 from hrl_lightning.cli.arguments import Parser, shorten, tidy
 from hrl_lightning.errors import ConfigError
+from hrl_lightning.report.gallery import Gallery
 from hrl_lightning.training.files import AtomicCheckpointIO
 from hrl_lightning.training.folder import RunFolder
 from hrl_lightning.training.logger import RunLogger
@@ -97,6 +98,7 @@ class FitCLI(LightningCLI):
         given, wandb = self.config_init.trainer, self.config_init.wandb
         logger = RunLogger(self.folder, WandbOptions(mode="disabled") if given.logger is False else wandb)
         callbacks = [*_as_list(given.callbacks), Run(self.folder, logger, self.config_init.run, self.resolved)]
+        callbacks.append(Gallery(self.folder.path, logger, self.config_init.run))
         if given.enable_progress_bar is not False and not any(isinstance(c, ProgressBar) for c in callbacks):
             callbacks.append(StepProgress())
         plugins = [*_as_list(given.plugins), AtomicCheckpointIO()]

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import numpy as np
 
+from hrl_lightning.data.recording import Recorder
 from hrl_lightning.data.rollout import Policy, Rollout
 from hrl_lightning.data.statistics import EPISODE_FIELDS
 from hrl_lightning.envs.factory import EnvFactory
@@ -22,6 +23,7 @@ def play_episodes(
     factory: EnvFactory,
     seeds: np.ndarray,
     goal: Sequence[float] | None,
+    recorder: Recorder,
 ) -> np.ndarray:
     """One episode for each seed, as rows of `EPISODE_FIELDS`. Only an environment's first episode counts,
     since taking the first to finish would favour short ones."""
@@ -34,7 +36,9 @@ def play_episodes(
             playing = np.ones(len(group), bool)
             for _ in range(MAX_LENGTH):
                 rollout.begin(policy)
-                if episodes := rollout.finish()[1]:
+                step, episodes = rollout.finish()
+                recorder.add(step, playing, start)
+                if episodes:
                     first = playing[episodes.env]
                     group[episodes.env[first]] = episodes.scores[first]
                     playing[episodes.env] = False
@@ -45,4 +49,5 @@ def play_episodes(
                     f"model.env_kwargs: an evaluation episode passed {MAX_LENGTH:,} steps. "
                     "Give the environment a time limit, with max_episode_steps."
                 )
+    recorder.close(seeds, scores[:, 0])
     return scores

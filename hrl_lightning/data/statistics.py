@@ -30,16 +30,17 @@ class EpisodeStatistics(Metric):
         self.totals += torch.from_numpy(np.nansum(episodes, 0)).to(self.totals)
         self.counts += torch.from_numpy((~np.isnan(episodes)).sum(0)).to(self.counts)
 
-    def compute(self) -> torch.Tensor:
+    def compute(self) -> tuple[torch.Tensor, torch.Tensor]:
         # Some tasks report only their successes, so a field that any episode had is averaged over all of them.
-        return (self.totals / self.counts.max()).where(self.counts > 0, torch.nan)
+        return (self.totals / self.counts.max()).where(self.counts > 0, torch.nan), self.counts.max()
 
-    def drain(self, prefix: str) -> dict[str, float]:
-        """The means since the last call, by their logged names."""
+    def drain(self, prefix: str) -> tuple[dict[str, float], int]:
+        """The means since the last call, by their logged names; and how many episodes they are of."""
         self.update(np.empty((0, len(EPISODE_FIELDS))))  # This rank may have ended no episode.
-        means = zip(EPISODE_FIELDS, self.compute().tolist(), strict=True)
+        means, count = self.compute()
         self.reset()
-        return {f"{prefix}/{name}": mean for name, mean in means if not np.isnan(mean)}
+        named = zip(EPISODE_FIELDS, means.tolist(), strict=True)
+        return {f"{prefix}/{name}": mean for name, mean in named if not np.isnan(mean)}, int(count)
 
 
 class Averages:

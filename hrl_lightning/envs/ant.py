@@ -81,3 +81,13 @@ class Ants:
 
     def observe(self) -> np.ndarray:
         return np.concatenate([self.qpos[:, :POSITIONS], self.qvel[:, :VELOCITIES]], axis=1)
+
+    def outline(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        """The blocks and limbs that `TopView.draw` takes."""
+        model, data = self.model, mujoco.MjData(self.model)
+        data.qpos[:] = self.qpos[index]
+        mujoco.mj_kinematics(model, data)
+        moves, is_box = model.geom_bodyid > 0, model.geom_type == mujoco.mjtGeom.mjGEOM_BOX
+        centres, reach = data.geom_xpos[:, :2], data.geom_xmat[:, [2, 5]] * model.geom_size[:, 1:2]
+        limbs = np.column_stack([centres - reach, centres + reach, 2 * model.geom_size[:, 0]])
+        return centres[moves & is_box], limbs[moves & ~is_box]

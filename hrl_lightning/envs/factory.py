@@ -14,7 +14,7 @@ from gymnasium.wrappers import FrameStackObservation, OrderEnforcing, RecordEpis
 from hrl_lightning.envs import atari
 from hrl_lightning.envs.journal import JournalledVectorEnv
 from hrl_lightning.envs.spaces import Spaces
-from hrl_lightning.errors import ConfigError
+from hrl_lightning.errors import ConfigError, suggestion
 
 Wrappers = list[str | dict[str, dict[str, Any]]]
 _KEEP_OBSERVATIONS = (
@@ -44,6 +44,12 @@ class EnvFactory:
         make: Any = atari.make_game if self.is_atari else gymnasium.make
         try:
             env = make(self.env_id, **{"disable_env_checker": True} | self.kwargs)
+        except gymnasium.error.UnregisteredEnv as error:
+            hint = suggestion(self.env_id.rpartition(":")[2], gymnasium.registry)
+            raise ConfigError(
+                f"model.env_id: cannot make {self.env_id!r}, which is not registered.{hint} "
+                "For one of your own, name its module too: my_module:MyEnv-v0."
+            ) from error
         except (gymnasium.error.Error, ImportError) as error:
             raise ConfigError(f"model.env_id: cannot make {self.env_id!r}. {error}") from error
         except (TypeError, ValueError, KeyError) as error:
@@ -91,7 +97,8 @@ class EnvFactory:
     def make_vector(self, count: int) -> VectorEnv:
         """`count` environments that have a `state_dict` and leave resets to the caller."""
         spec = gymnasium.registry.get(self.env_id.rpartition(":")[2])
-        if spec and str(spec.vector_entry_point).startswith("hrl_lightning.") and not self.wrappers:
+        is_plain = not self.wrappers and "render_mode" not in self.kwargs
+        if spec and str(spec.vector_entry_point).startswith("hrl_lightning.") and is_plain:
             return gymnasium.make_vec(spec.id, count, autoreset_mode=AutoresetMode.DISABLED, **self.kwargs)
         return JournalledVectorEnv(self.make, count)
 

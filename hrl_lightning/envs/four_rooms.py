@@ -35,7 +35,8 @@ def _move(cell: int, down: int, right: int) -> int:
     return CELLS.index(place) if place in CELLS else cell
 
 
-MOVES = [[_move(cell, *way) for way in [(-1, 0), (1, 0), (0, -1), (0, 1)]] for cell in range(len(CELLS))]
+WAYS = [(-1, 0), (1, 0), (0, -1), (0, 1)]
+MOVES = [[_move(cell, *way) for way in WAYS] for cell in range(len(CELLS))]
 """Where up, down, left and right lead from each cell."""
 NEIGHBOURS = [[other for other in moves if other != cell] for cell, moves in enumerate(MOVES)]
 

@@ -1,13 +1,15 @@
 """The layouts and goals of the navigation tasks (Nachum et al. 2018, appendix B)."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 EPISODE_STEPS = 500
 CELL = 8.0
 HEIGHT = 4.0
-WALL, FREE, START, BLOCK, CHASM = "#", ".", "S", "B", "~"
+SUCCESS_DISTANCE = 5.0
+WALL, FREE, START, BLOCK, CHASM, GOAL = "#", ".", "S", "B", "~", "G"
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,21 @@ class Maze:
     evaluation_goal: tuple[float, ...]
     goal_range: tuple[float, float] | None = None
     """Training goals are uniform on this range in each dimension; None trains on the evaluation goal."""
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        """A maze whose one goal is the centre of the cell marked G."""
+        rows = text.split()
+        if len({len(row) for row in rows}) != 1:
+            raise ValueError(f"A layout's rows must be of one length, not {[len(row) for row in rows]}.")
+        if unknown := set("".join(rows)) - {WALL, FREE, START, BLOCK, CHASM, GOAL}:
+            raise ValueError(f"A layout is made of # . S G B and ~, not {' '.join(sorted(unknown))}.")
+        if text.count(START) != 1 or text.count(GOAL) != 1:
+            raise ValueError("A layout needs one start, S, and one goal, G.")
+        if set(rows[0] + rows[-1] + "".join(row[0] + row[-1] for row in rows)) != {WALL}:
+            raise ValueError("A layout needs a wall, #, all round.")
+        [goal] = cls(text, ()).cells(GOAL).tolist()
+        return cls(text.replace(GOAL, FREE), (*goal, HEIGHT + 0.5) if CHASM in text else (*goal,))
 
     def cells(self, kinds: str) -> np.ndarray:
         """Centres (x, y) of the cells of these kinds, with the start cell at the origin."""

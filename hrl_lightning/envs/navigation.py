@@ -1,6 +1,7 @@
 """Goal-reaching in a maze, as a Gymnasium environment and as its threaded vector form."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Literal
 
 import gymnasium
@@ -10,10 +11,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from hrl_lightning.envs.ant import Ants
-from hrl_lightning.envs.mazes import EPISODE_STEPS, MAZES
+from hrl_lightning.envs.mazes import BLOCK, CHASM, EPISODE_STEPS, MAZES, SUCCESS_DISTANCE, Maze
 from hrl_lightning.envs.point import Points
+from hrl_lightning.envs.top_view import TopView
 
-SUCCESS_DISTANCE = 5.0
 Body = Literal["ant", "point"]
 Observation = dict[str, np.ndarray]
 Info = dict[str, Any]
@@ -27,8 +28,10 @@ def compute_reward(achieved_goal: np.ndarray, desired_goal: np.ndarray, info: An
 class _Episodes:
     """The rules of the task, for a batch of bodies."""
 
-    def __init__(self, body: Body, maze: str, count: int, threads: int) -> None:
-        self.maze = MAZES[maze]
+    def __init__(self, body: Body, maze: str, layout: str | None, count: int, threads: int) -> None:
+        self.maze = MAZES[maze] if layout is None else Maze.from_text(layout)
+        if body == "point" and {BLOCK, CHASM} & set(self.maze.layout):
+            raise ValueError("A point can neither push a block nor fall. Use the ant, or a layout without B and ~.")
         self.bodies = Ants(self.maze, count, threads) if body == "ant" else Points(self.maze, count)
         self.goals = np.zeros((count, len(self.maze.evaluation_goal)))
         self.steps = np.zeros(count, np.int64)
@@ -62,12 +65,16 @@ class _Episodes:
 
 
 class NavigationEnv(gymnasium.Env[Observation, np.ndarray]):
-    """One body that must end its episode near a goal. `reset(options={"goal": ...})` fixes the goal."""
+    """One body that must end its episode near a goal. `reset(options={"goal": ...})` fixes the goal.
 
+    A `layout`, as `Maze.from_text` reads it, replaces the named maze.
+    """
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 30}  # noqa: RUF012
     compute_reward = staticmethod(compute_reward)
 
-    def __init__(self, body: Body, maze: str) -> None:
-        self._episodes = _Episodes(body, maze, count=1, threads=1)
+    def __init__(self, body: Body, maze: str, layout: str | None = None, render_mode: str | None = None) -> None:
+        self._episodes, self.render_mode = _Episodes(body, maze, layout, count=1, threads=1), render_mode
         self.observation_space = self._episodes.observation_space
         self.action_space = self._episodes.action_space
         self.maze, self.bodies = self._episodes.maze, self._episodes.bodies
@@ -85,6 +92,13 @@ class NavigationEnv(gymnasium.Env[Observation, np.ndarray]):
         observation, reward, success = self._episodes.outcome()
         return _row(observation, 0), float(reward[0]), False, False, {"is_success": bool(success[0])}
 
+    @cached_property
+    def top_view(self) -> TopView:
+        return TopView(self.maze)
+
+    def render(self) -> Any:
+        return self.top_view.draw(self._episodes.goals[0], *self.bodies.outline(0)) if self.render_mode else None
+
 
 class NavigationVectorEnv(VectorEnv):
     """`num_envs` copies of `NavigationEnv`, with the same bits at any number of threads (0: every core)."""
@@ -96,11 +110,12 @@ class NavigationVectorEnv(VectorEnv):
         num_envs: int,
         body: Body,
         maze: str,
+        layout: str | None = None,
         max_episode_steps: int | None = None,
         threads: int = 0,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> None:
-        self._episodes = _Episodes(body, maze, num_envs, threads)
+        self._episodes = _Episodes(body, maze, layout, num_envs, threads)
         self._rngs = [np.random.default_rng() for _ in range(num_envs)]
         self._ended = np.zeros(num_envs, bool)
         self._autoreset = AutoresetMode(autoreset_mode)

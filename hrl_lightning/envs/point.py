@@ -33,3 +33,7 @@ class Points:
 
     def observe(self) -> np.ndarray:
         return self.state
+
+    def outline(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        """The blocks and limbs that `TopView.draw` takes."""
+        return np.empty((0, 2)), np.array([[*self._position[index], *self._position[index], 2 * RADIUS]])

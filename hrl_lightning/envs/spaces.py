@@ -15,6 +15,8 @@ GOAL_PATHS = (("achieved_goal",), ("desired_goal",))
 MIN_IMAGE_SIDE = 16
 
 Path = tuple[str | int, ...]
+Constant = Callable[[Any], Any]
+"""Turns an array into the kind that the other arguments are, so that an export converts tensors by the same code."""
 
 
 class Part(NamedTuple):
@@ -38,12 +40,13 @@ class Spaces:
         if set(GOAL_PATHS) <= self._leaves.keys():
             self._leaves |= {path: self._leaves.pop(path) for path in GOAL_PATHS}
             self.goal_size = flatdim(self._leaves[GOAL_PATHS[1]])
-        self._flatteners = {path: _flattener(leaf) for path, leaf in self._leaves.items()}
+        self._flatteners = [*map(_flattener, self._leaves.values())]
         self.size, self.parts = 0, []
         for leaf in self._leaves.values():
             self.parts.append(Part(slice(self.size, self.size + flatdim(leaf)), _image(leaf), _peak(leaf)))
             self.size += flatdim(leaf)
-        self.is_image = len(self.parts) == 1 and self.parts[0].image is not None
+        self.has_images = any(part.image for part in self.parts)
+        self.is_image = self.has_images and len(self.parts) == 1
         self.dtype = leaf.dtype if self.is_image and leaf.dtype.itemsize == 1 else np.dtype(np.float32)
         self.state_size = self.size - 2 * self.goal_size
         self.achieved = slice(self.state_size, self.state_size + self.goal_size)
@@ -81,7 +84,7 @@ class Spaces:
             )
 
     def require_vectors(self) -> None:
-        if any(part.image for part in self.parts):
+        if self.has_images:
             raise ConfigError(
                 "model.env_id: this algorithm takes no images. Choose another algorithm, or convert the "
                 "observations in model.env_wrappers, e.g. gymnasium.wrappers.FlattenObservation."
@@ -105,16 +108,37 @@ class Spaces:
 
     def encode(self, observation: Any) -> np.ndarray:
         """One observation or a batch, as new rows."""
-        columns = [flatten(np.asarray(_pick(observation, path))) for path, flatten in self._flatteners.items()]
+        columns = self.flatten([np.asarray(_pick(observation, path)) for path in self._leaves])
         return np.concatenate(columns, axis=1, dtype=self.dtype, casting="unsafe")
+
+    def flatten(self, leaves: list[Any], constant: Constant = np.asarray) -> list[Any]:
+        """Each of an observation's arrays as its columns of the rows."""
+        return [flatten(leaf, constant) for leaf, flatten in zip(leaves, self._flatteners, strict=True)]
+
+    def named_leaves(self) -> dict[str, Any]:
+        """The space of each of those arrays, as `observation` or, in a Dict or Tuple, `observation.KEY`."""
+        return {".".join(map(str, ("observation", *path))): leaf for path, leaf in self._leaves.items()}
+
+    def separate(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """Rows as observations, in their own shape if they are one Box, and any goals."""
+        state = rows[:, : self.state_size]
+        named = {
+            "observations": state.reshape(-1, *self.observation.shape) if isinstance(self.observation, Box) else state
+        }
+        goals = {"achieved_goals": rows[:, self.achieved], "desired_goals": rows[:, self.desired]}
+        return named | goals if self.goal_size else named
 
     def decode(self, actions: np.ndarray) -> np.ndarray:
         """Rows within ±1, or of indices, as a batch of actions that the environment accepts."""
+        return self.scale(actions).astype(self.action.dtype, copy=False)
+
+    def scale(self, actions: Any, constant: Constant = np.asarray) -> Any:
         space: Any = self.action
+        actions = actions.reshape(-1, *space.shape)
         if self.levels:
-            return (actions.reshape(-1, *space.shape) + space.start).astype(space.dtype, copy=False)
-        scaled = self._action_centre + self.action_radius * actions.reshape(-1, *space.shape)
-        return scaled.clip(space.low, space.high).astype(space.dtype, copy=False)
+            return actions + constant(space.start)
+        scaled = constant(self._action_centre) + constant(self.action_radius) * actions
+        return scaled.clip(constant(space.low), constant(space.high))
 
     def goal_distance(self, rows: np.ndarray) -> np.ndarray:
         offset = rows[..., self.achieved] - rows[..., self.desired]
@@ -145,18 +169,22 @@ def _pick(observation: Any, path: Path) -> Any:
     return functools.reduce(operator.getitem, path, observation)
 
 
-def _flattener(leaf: Any) -> Callable[[np.ndarray], np.ndarray]:
+def _flattener(leaf: Any) -> Callable[[Any, Constant], Any]:
     """Turns one value or a batch into rows; discrete values become one-hot."""
     width = int(np.prod(leaf.shape))
     if isinstance(leaf, Box | MultiBinary):
-        return operator.methodcaller("reshape", -1, width)
+        return functools.partial(_as_rows, width)
     counts = np.ravel(leaf.n if isinstance(leaf, Discrete) else leaf.nvec)
     levels = np.concatenate([np.arange(count) + start for count, start in zip(counts, leaf.start.flat, strict=True)])
-    return functools.partial(_one_hot, counts, levels)
+    return functools.partial(_one_hot, width, np.arange(width).repeat(counts), levels)
 
 
-def _one_hot(counts: np.ndarray, levels: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return values.reshape(-1, len(counts)).repeat(counts, 1) == levels
+def _as_rows(width: int, values: Any, constant: Constant) -> Any:
+    return values.reshape(-1, width)
+
+
+def _one_hot(width: int, owners: np.ndarray, levels: np.ndarray, values: Any, constant: Constant) -> Any:
+    return values.reshape(-1, width)[:, constant(owners)] == constant(levels)
 
 
 def _image(leaf: Any) -> tuple[int, int, int, int] | None:

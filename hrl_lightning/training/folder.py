@@ -80,9 +80,11 @@ class RunFolder:
             )
 
     def _changes(self, config: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
+        return differences(*({key: each.get(key) for key in EXPERIMENT} for each in (self.read_config(), config)))
+
+    def read_config(self) -> dict[str, Any]:
         saved = yaml.safe_load(self.config.read_text(encoding="utf-8"))
-        saved = saved if isinstance(saved, dict) else {}
-        return differences(*({key: each.get(key) for key in EXPERIMENT} for each in (saved, config)))
+        return saved if isinstance(saved, dict) else {}
 
     def write_config(self, config: dict[str, Any]) -> None:
         with replace(self.config) as file:

@@ -47,6 +47,12 @@ class RunLogger(Logger):
             if self.experiment:
                 self.experiment.log(row)
 
+    def log_pictures(self, figures: Mapping[str, Any], env_steps: int) -> None:
+        import wandb  # `open_run` has imported it, under the settings that it needs.
+
+        images = {f"pictures/{name}": wandb.Image(figure) for name, figure in figures.items()}
+        self.experiment.log(images | {"env_steps": env_steps})
+
     def note_preemption(self) -> None:
         if self.experiment and sweep_trial() and not self.experiment.offline:
             requeue_trial(self.experiment)

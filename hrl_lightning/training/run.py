@@ -14,6 +14,7 @@ from lightning.pytorch.callbacks import Checkpoint
 
 from hrl_lightning.agents.descent import mean_over_ranks
 from hrl_lightning.checkpoint import KEY, read_checkpoint
+from hrl_lightning.errors import ConfigError
 from hrl_lightning.options import NonNegative, PositiveCount
 from hrl_lightning.training.folder import RunFolder
 from hrl_lightning.training.logger import RunLogger
@@ -25,15 +26,25 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
-    """When checkpoints are written.
+    """What a run writes beside its metrics, and when.
 
     Args:
         checkpoint_seconds: Seconds of training between writes of last.ckpt.
         snapshot_every: Steps between the small policy checkpoints kept in snapshots/; none by default.
+        picture_seconds: W&B gets pictures of the last evaluation, and of others at least so far apart; null for none.
+        trajectories: Save each evaluation's episodes in trajectories/.
+        min_return: Save only those that earn this much.
     """
 
     checkpoint_seconds: NonNegative = 120.0
     snapshot_every: PositiveCount | None = None
+    picture_seconds: NonNegative | None = 120.0
+    trajectories: bool = False
+    min_return: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.min_return is not None and not self.trajectories:
+            raise ConfigError("run.min_return: it chooses trajectories, so set run.trajectories to true.")
 
 
 class Run(Checkpoint):

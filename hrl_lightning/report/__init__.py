@@ -1,0 +1,1 @@
+"""What is made of a run or a policy: statistics, pictures, videos, trajectories and exports."""
