@@ -7,7 +7,7 @@ import torch
 
 from hrl_lightning.options import NonNegative, Positive
 
-_ONE = torch.tensor(1.0)
+_ONE = torch.tensor(1.0)  # A Python number would be wrapped anew for each tensor.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +51,6 @@ class Adam(torch.optim.Adam):
                 settings = {name: group[name] for name in ("lr", "eps", "weight_decay", "amsgrad", "maximize")}
                 settings["beta1"], settings["beta2"] = group["betas"]
                 with torch.no_grad():
-                    torch._foreach_add_(steps, [_ONE] * len(steps))
+                    torch._foreach_add_(steps, _ONE, alpha=1.0)
                     torch._fused_adam_(weights, gradients, means, squares, [], steps, **settings)
         return loss

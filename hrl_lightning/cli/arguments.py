@@ -5,12 +5,25 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
+import yaml
+from jsonargparse import get_loader, set_loader
 from lightning.pytorch.cli import LightningArgumentParser
 
 from hrl_lightning.agents import Agent
 from hrl_lightning.cli.configs import find_config, read_config
 from hrl_lightning.errors import ConfigError, suggestion
 from hrl_lightning.options import option_names
+
+_load_yaml = get_loader("yaml")
+
+
+def _load_value(text: str) -> Any:
+    """jsonargparse reads an argument of an environment as YAML twice, which would take a maze for a comment."""
+    value = _load_yaml(text)
+    return text if value is None and text.lstrip().startswith("#") else value
+
+
+set_loader("yaml", _load_value, exceptions=(yaml.YAMLError, ValueError))
 
 
 def tidy(args: list[str]) -> tuple[list[str], str | None, Path | None]:
@@ -58,7 +71,7 @@ class Parser(LightningArgumentParser):
         return names + [f"model.{name}" for name in (option_names(agents[named[-1]]) if named else [])]
 
 
-def _descendants(parent: type) -> list[type]:
+def _descendants(parent: Any) -> list[type]:
     return [each for child in parent.__subclasses__() for each in (child, *_descendants(child))]
 
 

@@ -75,7 +75,7 @@ class _Linears(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         weight, bias, count = self.weight, self.bias, x.shape[0]
         if count < weight.shape[0]:
-            weight, bias = weight[:count], bias[:count]
+            return torch.baddbmm(bias[:count], x, weight[:count])
         return torch.baddbmm(bias, x, weight)
 
 

@@ -52,7 +52,7 @@ def returns(values: np.ndarray) -> Figure:
 def timeline(agent: Agent, episode: Episode) -> Figure:
     """An episode's states, subgoals or options, actions and rewards, step by step."""
     named = arrays(agent, episode)
-    shown = [name for name in ("observations", "subgoals", "options", "actions", "rewards") if name in named]
+    shown: list[str] = [name for name in ("observations", "subgoals", "options", "actions", "rewards") if name in named]
     shown = [name for name in shown if name != "observations" or not agent.spaces.has_images]
     figure, grid = _figure(8, 0.6 + 1.5 * len(shown), len(shown), sharex=True)
     for name, axes in zip(shown, grid[:, 0], strict=True):
@@ -84,7 +84,7 @@ def paths(agent: Agent, episodes: list[Episode], maze: mazes.Maze) -> Figure:
         first = episode is episodes[0]
         axes.plot(*episode.obs[:, :2].T, color="saddlebrown", alpha=1 if first else 0.3, label="Path" if first else "")
     obs, goal = episodes[0].obs, episodes[0].obs[0, agent.spaces.desired][:2]
-    axes.add_patch(Circle(goal, mazes.SUCCESS_DISTANCE, fill=False, color="tab:green"))
+    axes.add_patch(Circle(tuple(goal), mazes.SUCCESS_DISTANCE, fill=False, color="tab:green"))
     axes.plot(*goal, "*", color="tab:green", markersize=14, label="Goal")
     if getattr(agent, "subgoal_dims", [])[:2] == [0, 1]:
         targets = agent.explain(episodes[0])["subgoals"][:, :2]

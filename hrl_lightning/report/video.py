@@ -51,14 +51,14 @@ class Film:
 
     def _replay(self, env: Any, episode: Episode) -> Iterator[np.ndarray]:
         details, view = self.agent.explain(episode), getattr(env.unwrapped, "top_view", None)
-        on_map = view and getattr(self.agent, "subgoal_dims", [])[:2] == [0, 1]
+        on_map = getattr(self.agent, "subgoal_dims", [])[:2] == [0, 1]
         actions, total = self.agent.spaces.decode(episode.action), 0.0
         for time in range(len(actions) + 1):
             frame, step = np.array(env.render()), min(time, len(actions) - 1)
             text, colour = f"step {time}  return {total:.1f}", "#202020"
             if "options" in details:
                 text, colour = f"option {details['options'][step]}  {text}", option_colour(details["options"][step])
-            if on_map:
+            if view and on_map:
                 body, target = view.pixel(episode.obs[time]), view.pixel(details["subgoals"][step])
                 cv2.line(frame, body, target, rgb(SUBGOAL), 1, cv2.LINE_AA)
                 cv2.circle(frame, target, 5, rgb(SUBGOAL), cv2.FILLED, cv2.LINE_AA)
@@ -93,7 +93,7 @@ def write(frames: Iterable[np.ndarray], path: Path, fps: float) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with imageio.get_writer(path, **settings) as writer:
             for frame in frames:
-                writer.append_data(frame)  # type: ignore[attr-defined]
+                writer.append_data(frame)
 
 
 class Window:
