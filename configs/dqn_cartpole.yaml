@@ -3,7 +3,7 @@ model:
   init_args:
     env_id: CartPole-v1
     num_envs: 8
-    total_steps: 40_000
+    total_steps: 80_000
     eval_every: 40_000
     eval_episodes: 100
     log_every: 4_000

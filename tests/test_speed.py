@@ -7,7 +7,7 @@ import pytest
 import torch
 from helpers import ALGORITHMS, same, tiny, train, training_state
 
-from hrl_lightning.agents import TD3, ActorCritic
+from hrl_lightning.agents import DQN, HIRO, TD3, ActorCritic
 from hrl_lightning.agents.descent import Descent
 from hrl_lightning.agents.optimisation import OptimizerOptions
 from hrl_lightning.data.clock import Clock
@@ -49,6 +49,23 @@ def test_bursts_do_not_depend_on_where_a_run_evaluates_or_stops(algorithm):
 
 def test_actor_critic_learns_the_same_in_bursts_of_its_own_length():
     assert same(*(train(tiny(ActorCritic, burst=burst)).state_dict() for burst in (1, 4)))
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "changes"), [(TD3, {}), (HIRO, {"subgoal_jitter": 1.0}), (DQN, {"env_id": "toys:Film-v0"})]
+)
+def test_a_replay_on_the_device_gives_the_same_minibatches(algorithm, changes, monkeypatch):
+    def refuse(*_):
+        raise TypeError("NumPy cannot read an accelerator's tensor.")
+
+    on_host = train(tiny(algorithm, total_steps=300, **changes))
+    monkeypatch.setattr(algorithm, "replay_device", torch.device("cpu"))
+    with monkeypatch.context() as strict:
+        strict.setattr(torch.Tensor, "__array__", refuse)
+        train(tiny(algorithm, total_steps=250, **changes)).trainer.save_checkpoint("part.ckpt", weights_only=False)
+        on_device = train(tiny(algorithm, total_steps=300, **changes), ckpt_path="part.ckpt")
+    assert on_device.replay._copy
+    assert same(on_device.state_dict(), on_host.state_dict())
 
 
 def test_a_resume_keeps_the_threads_that_the_run_found(monkeypatch):

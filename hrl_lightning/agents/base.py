@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from hrl_lightning.agents import resume
+from hrl_lightning.agents.acting import Acting
 from hrl_lightning.agents.descent import Descent, Loss
 from hrl_lightning.agents.machine import can_compile, free_threads, keep_freed_memory
 from hrl_lightning.agents.reporting import Report
@@ -22,12 +23,10 @@ from hrl_lightning.agents.transfer import start_from
 from hrl_lightning.checkpoint import KEY, check_format, pack, provenance, unpack
 from hrl_lightning.data.clock import Clock
 from hrl_lightning.data.dataset import ExperienceDataset
-from hrl_lightning.data.evaluation import play_episodes
 from hrl_lightning.data.frames import FrameReplay
 from hrl_lightning.data.goals import GoalOptions, Goals
-from hrl_lightning.data.recording import Episode, Recorder
 from hrl_lightning.data.replay import Replay, check_memory
-from hrl_lightning.data.rollout import Policy, Rollout, Step
+from hrl_lightning.data.rollout import Rollout, Step
 from hrl_lightning.envs.factory import EnvFactory, Wrappers
 from hrl_lightning.envs.spaces import Spaces
 from hrl_lightning.errors import ConfigError, RunError
@@ -37,15 +36,13 @@ from hrl_lightning.options import PositiveCount, recorded
 log = logging.getLogger(__name__)
 
 
-class Agent(LightningModule):
-    """Rollout, evaluation, logging, checkpoints and `predict`, around six methods that an algorithm writes:
+class Agent(Acting):
+    """Rollout, evaluation, logging and checkpoints, around six methods that an algorithm writes:
     `build`, `forward`, `prepare`, `sample`, `learn` and `configure_optimizers`.
 
     Every attribute with a `state_dict` is saved and restored, as is `self.rng`, from which all draws come.
     """
 
-    state_size = 0
-    """How many numbers the policy carries from one step of an episode to the next."""
     network_options: ClassVar[set[str]] = set()
     """Options, at any depth, that give the weights their meaning. Neither a resume nor a transfer can change them."""
     option_parts: ClassVar[dict[str, str]] = {}
@@ -59,7 +56,6 @@ class Agent(LightningModule):
     """Those that `load` can change."""
 
     options: dict[str, Any]
-    spaces: Spaces
     replay: Replay
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -116,32 +112,23 @@ class Agent(LightningModule):
             init_parts: The parts to take from `init_from`, such as `[low]`; all by default.
             freeze: Parts that do not learn.
         """
-        super().__init__()
+        super().__init__(EnvFactory(env_id, env_kwargs or {}, env_wrappers or []), eval_goal)
         if init_parts and not init_from:
             raise ConfigError("model.init_parts: name the checkpoint to take them from in model.init_from.")
         self.automatic_optimization = False
-        self.factory = EnvFactory(env_id, env_kwargs or {}, env_wrappers or [])
         self.num_envs, self.total_steps, self.log_every = num_envs, total_steps, log_every
-        self.eval_every, self.eval_episodes, self.eval_goal = eval_every, eval_episodes, eval_goal
+        self.eval_every, self.eval_episodes = eval_every, eval_episodes
         self.goal_options, self.fast_matmul, self.threads = goals, fast_matmul, threads or free_threads()
         self.init_from, self.init_parts, self.frozen_parts = init_from, init_parts, freeze or []
         self.switch = Switch(switch)
         self.descent = Descent(compile and can_compile())
         self.clock = Clock(num_envs, burst)
         self.scores: dict[str, float] = {}  # Of this process's latest evaluation.
-        self.recorder = Recorder(0)
-        """Keeps episodes of the latest evaluation, if it is replaced by one that has room."""
-        self.chance = np.random.default_rng(torch.initial_seed())
-        """For a policy's draws outside training. Each evaluation seeds it afresh."""
 
     # What an algorithm writes.
 
     def build(self) -> None:
         """Make the networks, for `self.spaces`."""
-        raise NotImplementedError
-
-    def forward(self, obs: Tensor, state: Tensor, rng: np.random.Generator | None = None) -> tuple[Tensor, Tensor]:
-        """Actions, within ±1 or as indices, and the new state, which starts at zero. Explores if given `rng`."""
         raise NotImplementedError
 
     def prepare(self) -> None:
@@ -173,8 +160,10 @@ class Agent(LightningModule):
             return FrameReplay(capacity, example, self.num_envs, option, self.factory.frame_stack())
         return Replay(capacity, example, self.num_envs, option)
 
-    def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
+    @property
+    def replay_device(self) -> torch.device | None:
+        """Where `Replay.segments` should gather minibatches, if not on the host."""
+        return self.device if self.descent.cuda else None
 
     def descend(self, optimizer: Any, loss: Loss, *inputs: Any, prefix: str = "") -> None:
         """Step `optimizer` down `loss(*inputs)`, which also returns named values to log."""
@@ -191,15 +180,7 @@ class Agent(LightningModule):
             )
         self.report.averages.add(name, value)
 
-    # Acting.
-
-    def act(
-        self, obs: np.ndarray, state: np.ndarray, rng: np.random.Generator | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """`forward` on arrays: the one path by which training, evaluation and `predict` act."""
-        with torch.inference_mode():
-            action, new_state = self.forward(self.tensor(obs), self.tensor(state), rng)
-        return action.cpu().numpy(), new_state.cpu().numpy()
+    # How a run acts.
 
     def explore(self, obs: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The policy that gathers experience."""
@@ -212,45 +193,6 @@ class Agent(LightningModule):
     def gives_up(self, obs: np.ndarray, state: np.ndarray) -> np.ndarray:
         """Which training episodes to end as terminated, after a step, because they have nothing more to teach."""
         return np.zeros(len(obs), bool)
-
-    def predict(
-        self,
-        observation: Any,
-        state: np.ndarray | None = None,
-        episode_start: np.ndarray | None = None,
-        deterministic: bool = False,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The environment's action for one raw observation or a batch, and the state to pass in with the next.
-
-        Args:
-            observation: As the environment returns it.
-            state: What the last call returned; None starts an episode.
-            episode_start: For each environment, whether an episode starts here.
-            deterministic: Whether to leave out the exploration noise.
-        """
-        is_batch = self.spaces.is_batch(observation)
-        obs = self.spaces.encode(observation)
-        if not np.isfinite(obs).all():
-            raise ValueError("The observation holds NaN or infinity.")
-        shape = (len(obs), self.state_size)
-        state = np.zeros(shape, np.float32) if state is None else np.asarray(state, np.float32)
-        if state.shape != shape:
-            raise ValueError(f"Expected a state of shape {shape} for these observations, got {state.shape}.")
-        if episode_start is not None:
-            state = np.where(np.reshape(episode_start, (-1, 1)), 0, state)
-        action, state = self.act(obs, state, None if deterministic else self.chance)
-        action = self.spaces.decode(action)
-        return action if is_batch else action[0], state
-
-    def play(self, seeds: np.ndarray, policy: Policy | None = None) -> np.ndarray:
-        """The scores of one evaluation episode for each seed, as rows of `EPISODE_FIELDS`."""
-        self.chance = np.random.default_rng([1, *seeds])  # Not the stream of any episode.
-        policy, goal = policy or self.act, self.eval_goal
-        return play_episodes(policy, self.state_size, self.spaces, self.factory, seeds, goal, self.recorder)
-
-    def explain(self, episode: Episode) -> dict[str, np.ndarray]:
-        """What the policy had in mind at each step, by name, for trajectories and pictures."""
-        return {}
 
     # Lightning's loop. A batch is `burst` vector steps, and an epoch ends with an evaluation.
 

@@ -252,10 +252,11 @@ class HIRO(Agent):
         return Batch([*map(self.sample_steps, low)], [*map(self.sample_chains, high)])
 
     def sample_steps(self, number: int) -> Minibatch:
-        steps = self.replay.segments(self.replay.draw(self.low_options.batch_size, self.rng), self.n_step)
+        rows = self.replay.draw(self.low_options.batch_size, self.rng)
+        steps = self.replay.segments(rows, self.n_step, device=self.replay_device)
         if self.subgoal_jitter:
-            targets = steps.state[::2, self.target_columns]
-            targets += self.subgoal_jitter * self.rng.standard_normal(targets.shape, np.float32)
+            targets = self.tensor(steps.state)[::2, self.target_columns]
+            targets += self.tensor(self.subgoal_jitter * self.rng.standard_normal(targets.shape, np.float32))
         return self.low.minibatch(self, number, steps)
 
     def sample_chains(self, number: int) -> tuple[Minibatch, Tensor]:

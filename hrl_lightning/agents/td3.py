@@ -62,9 +62,10 @@ class TD3(Agent):
         self.replay = self.make_replay(self.controller_options.replay_size, "controller.replay_size")
 
     def sample(self) -> list[Minibatch]:
-        batch = []
+        batch, device = [], None if self.goals.rewrites else self.replay_device
         for number in self.controller.due(self):
-            steps = self.replay.segments(self.replay.draw(self.controller_options.batch_size, self.rng), self.n_step)
+            rows = self.replay.draw(self.controller_options.batch_size, self.rng)
+            steps = self.replay.segments(rows, self.n_step, device=device)
             batch.append(self.controller.minibatch(self, number, self.goals.rewrite(steps, self.replay)))
         return batch
 

@@ -152,7 +152,9 @@ class ValueAgent(Agent):
         return self.replay.draw(self.replay_options.batch_size, self.rng, rows_to_halve)
 
     def steps_from(self, rows: np.ndarray, length: int = 1) -> Segment[Tensor]:
-        steps = Segment(*map(self.tensor, self.replay.segments(rows, length, last_obs_only=True)))
+        steps = Segment(
+            *map(self.tensor, self.replay.segments(rows, length, last_obs_only=True, device=self.replay_device))
+        )
         reward = steps.reward.clamp(-1, 1) if self.clip_rewards else steps.reward
         return steps._replace(reward=reward if self.reward_scale == 1 else self.reward_scale * reward)
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import torch
 
 from hrl_lightning.data.replay import Replay
 
@@ -39,13 +40,15 @@ class FrameReplay(Replay):
         while (oldest := next(iter(self._first_frames), self.added)) < self.added - self._frames.capacity:
             del self._first_frames[oldest]
 
-    def take(self, name: str, rows: np.ndarray) -> np.ndarray:
+    def take(self, name: str, rows: np.ndarray, device: torch.device | None = None) -> Any:
         if name not in ("obs", "next_obs"):
-            return super().take(name, rows)
+            return super().take(name, rows, device)
         flat, steps_back = rows.ravel(), np.arange(self.stack)[::-1] + (name == "obs")
-        frames, age = self._frames.take("frame", flat[:, None] - self.streams * steps_back), self.take("age", flat)
+        frames = self._frames.take("frame", flat[:, None] - self.streams * steps_back, device)
+        age = self.take("age", flat)
         for index, place in np.argwhere(steps_back > age[:, None]).tolist():
-            frames[index, place] = self._first_frames[flat[index] - self.streams * int(age[index])]
+            first = self._first_frames[flat[index] - self.streams * int(age[index])]
+            frames[index, place] = torch.from_numpy(first) if device else first
         return frames.reshape(*rows.shape, -1)
 
     def state_dict(self) -> dict[str, Any]:

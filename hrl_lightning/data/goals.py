@@ -69,6 +69,11 @@ class Goals:
         """Whether the way has been found, so that the search for it can end."""
         return self.options.practise_after is not None and self.successes >= self.options.practise_after
 
+    @property
+    def rewrites(self) -> bool:
+        """Whether `rewrite` has work to do. It needs arrays, as a task's `compute_reward` does."""
+        return bool(self.options.progress_reward or self._swaps_goals)
+
     def visit(self, obs: np.ndarray) -> None:
         """Count a visit to each row's cell, and remember the position as that cell's latest."""
         if self.options.rare:

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+import torch
 
+from hrl_lightning.data.device_copy import DeviceCopy
 from hrl_lightning.data.memory import memory_limit
 from hrl_lightning.errors import ConfigError
 
@@ -38,6 +40,7 @@ class Replay:
     ) -> None:
         self.capacity, self.streams = -(-capacity // streams) * streams, streams
         self.added = 0
+        self._copy: DeviceCopy | None = None
         self.option, self.nbytes = option, self.capacity * sum(rows[0].nbytes for rows in example.values())
         check_memory([self])
         self.columns = {name: np.zeros((self.capacity, *rows.shape[1:]), rows.dtype) for name, rows in example.items()}
@@ -62,10 +65,16 @@ class Replay:
         ages = -np.log1p(rng.random(count) * np.expm1(-rate * len(self))) / rate
         return self.added - 1 - ages.astype(np.int64).clip(max=len(self) - 1)
 
-    def take(self, name: str, rows: np.ndarray) -> np.ndarray:
-        return self.columns[name].take(rows % self.capacity, axis=0)
+    def take(self, name: str, rows: np.ndarray, device: torch.device | None = None) -> Any:
+        """An array or, given a device, a tensor from the copy that is kept there."""
+        if device is None:
+            return self.columns[name].take(rows % self.capacity, axis=0)
+        self._copy = self._copy or DeviceCopy(self.columns, device)
+        return self._copy.take(name, rows, self.added)
 
-    def segments(self, first: np.ndarray, length: int, last_obs_only: bool = False) -> Segment[np.ndarray]:
+    def segments(
+        self, first: np.ndarray, length: int, last_obs_only: bool = False, device: torch.device | None = None
+    ) -> Segment[Any]:
         """In a replay of steps, those from the rows `first` on, cut at an end, a termination and the newest step."""
         rows = first[:, None] + self.streams * np.arange(length)
         valid = rows < self.added
@@ -74,11 +83,11 @@ class Replay:
             valid[:, 1:] &= ~np.logical_or.accumulate(stops, axis=1)
             rows = np.maximum.accumulate(rows * valid, axis=1)
         return Segment(
-            obs=self.take("obs", first),
-            state=self.take("state", first),
-            action=self.take("action", rows),
-            reward=self.take("reward", rows),
-            next_obs=self.take("next_obs", rows[:, -1:] if last_obs_only else rows),
+            obs=self.take("obs", first, device),
+            state=self.take("state", first, device),
+            action=self.take("action", rows, device),
+            reward=self.take("reward", rows, device),
+            next_obs=self.take("next_obs", rows[:, -1:] if last_obs_only else rows, device),
             valid=valid,
             terminated=self.take("terminated", rows[:, -1]),
         )
@@ -92,7 +101,7 @@ class Replay:
         return {"added": self.added, "columns": {name: rows[: len(self)] for name, rows in self.columns.items()}}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.added = state["added"]
+        self.added, self._copy = state["added"], None
         for name, column in self.columns.items():
             column[: len(self)] = state["columns"][name]
 

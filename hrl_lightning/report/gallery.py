@@ -36,6 +36,8 @@ class Gallery(Checkpoint):
             episodes = trajectories.select(agent.recorder.episodes, self.options.min_return)
             ranks, rank = trainer.world_size, trainer.global_rank
             trajectories.save(agent, [each._replace(number=each.number * ranks + rank) for each in episodes], folder)
-        if self._draws and (agent.finished or time.monotonic() - self._drawn_at >= (self.options.picture_seconds or 0)):
+        if self._draws and (
+            trainer.should_stop or time.monotonic() - self._drawn_at >= (self.options.picture_seconds or 0)
+        ):
             self.logger.log_pictures(dict(pictures.draw_all(agent, agent.recorder)), agent.clock.steps)
             self._drawn_at = time.monotonic()
