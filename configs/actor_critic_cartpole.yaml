@@ -3,6 +3,7 @@ model:
   init_args:
     env_id: CartPole-v1
     num_envs: 32
+    burst: 16
     total_steps: 160_000
     eval_every: 80_000
     eval_episodes: 100

@@ -77,6 +77,20 @@ def test_wolpertingers_two_graphs_and_a_search_match_predict(capsys):
     assert 2 * picked == pytest.approx(agent.predict(obs, deterministic=True)[0], abs=1e-6)
 
 
+def test_wolpertingers_points_are_the_rows_of_its_table():
+    table = np.array([[10.0, 0.0, 5.0], [30.0, 0.1, 5.0], [12.0, 0.4, 5.0]], np.float32)
+    np.save("table.npy", table)
+    agent, actor = exported(saved(Wolpertinger, env_id="Acrobot-v1", embeddings="table.npy", k=2, eval_episodes=1))
+    obs = np.random.default_rng(0).normal(0, 20, (50, 6))
+    [proto] = actor.run(None, feeds(obs))
+    nearest = np.linalg.norm(proto[:, None] - table, axis=2).argsort(1)[:, :2]
+    critic = onnxruntime.InferenceSession("out/policy.critic.onnx")
+    [values] = critic.run(None, feeds(obs) | {"candidates": table[nearest]})
+    expected = agent.predict(obs, deterministic=True)[0]
+    assert len(set(expected)) > 1
+    assert nearest[np.arange(50), values.argmax(1)].tolist() == expected.tolist()
+
+
 def test_what_cannot_be_exported_is_refused(capsys):
     path = saved(RandomPolicy)
     before = Path(path).read_bytes()

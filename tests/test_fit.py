@@ -9,7 +9,6 @@ import sys
 import termios
 from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
 import yaml
@@ -56,14 +55,6 @@ def test_every_shipped_config_starts(name):
     assert fit("run", *short, config=name) == 0
     lengths = ("1.0", "2.0") if name == "wolpertinger_recommender" else ("2.0",)  # Its user may leave at once.
     assert metrics("run")[-1]["eval/length"] in lengths
-
-
-@pytest.mark.parametrize("path", sorted(Path(__file__).parents[1].glob("checkpoints/*.ckpt")), ids=lambda p: p.stem)
-def test_a_pretrained_policy_solves_its_task_and_starts_a_run_of_its_config(path):
-    assert path.stat().st_size < 2e6
-    assert hrl_lightning.load(path).play(np.arange(8))[:, 2].mean() >= 0.5
-    short = ["--model.total_steps=1", "--model.eval_episodes=1", "--model.env_kwargs.max_episode_steps=2"]
-    assert fit("run", *short, f"--model.init_from={path}", config=path.stem) == 0
 
 
 @pytest.mark.parametrize("task", ["Push", "Fall"])

@@ -67,6 +67,7 @@ def test_a_run_saves_its_evaluations_and_trains_the_same():
     episodes = episodes_in("run/trajectories/step-000000200")
     returns = [float(episode["return"]) for episode in episodes]
     assert np.mean(returns) == pytest.approx(float(metrics("run")[-1]["eval/return"]))
+    assert all(episode["terminated"] for episode in episodes)
     assert [len(episode["options"]) for episode in episodes] == returns
     assert fit("few", "--run.trajectories=true", f"--run.min_return={max(returns)}") == 0
     assert len(episodes_in("few/trajectories/step-000000200")) == returns.count(max(returns))
@@ -130,6 +131,7 @@ def test_seeds_are_grouped_into_an_interquartile_mean_and_a_table(capsys):
     for seed, last in enumerate([0, 10, 20, 1000]):
         write_run(f"all/a/{seed}", seed, f"10,1,{seed + 1},0 15,2,8, 20,4,9,{last} ")
     write_run("all/b", 0, "10,1,1,5 30,3,2,7 ", n_step=3, log_every=1)
+    write_run("all/c", 0, "10,1,1,5 30,3,2,7 ", n_step=3)
     groups = find_groups([Path("all"), Path("all/b")])
     assert [group.label for group in groups] == ["TD3 on Toy-v0, n_step 1", "TD3 on Toy-v0, n_step 3"]
     for axis, expected in {"steps": [[10, 0], [20, 15]], "episodes": [[1, 0], [4, 15]]}.items():
@@ -162,6 +164,18 @@ def test_plot_draws_each_algorithms_pictures(algorithm, changes, own):
     for name in [*own, "returns", "episode", "eval-return-by-episodes"]:
         [path] = Path("run/plots").glob(f"*{name}.png")
         assert imageio.imread(path).std() > 10
+
+
+def test_a_seed_that_stopped_early_is_named_and_lends_no_later_value(caplog):
+    write_run("all/a", 0, "10,1,1,3 ")
+    write_run("all/b", 1, "20,2,2,5 30,3,3,7 ")
+    [group] = find_groups([Path("all")])
+    assert "ends at step 10 of 30" in caplog.text
+    assert [each.tolist() for each in group.curves("eval/return")] == [[20, 30], [[5], [7]]]
+
+
+def test_returns_that_differ_by_rounding_share_a_bar():
+    assert max(bar.get_height() for bar in pictures.returns(np.array([0.6, 0.1 + 0.2 + 0.3])).axes[0].patches) == 2
 
 
 def test_pictures_hold_what_the_policy_does():

@@ -7,10 +7,11 @@ import pytest
 import torch
 from helpers import ALGORITHMS, same, tiny, train, training_state
 
-from hrl_lightning.agents import DQN, HIRO, TD3, ActorCritic
+from hrl_lightning.agents import DQN, HIRO, REINFORCE, TD3, ActorCritic
 from hrl_lightning.agents.descent import Descent
 from hrl_lightning.agents.optimisation import OptimizerOptions
 from hrl_lightning.data.clock import Clock
+from hrl_lightning.errors import ConfigError
 
 
 def test_our_adam_and_clipping_have_torchs_bits():
@@ -36,8 +37,13 @@ def test_a_burst_gathers_the_updates_of_its_steps():
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_bursts_do_not_depend_on_where_a_run_evaluates_or_stops(algorithm):
+    room = {ActorCritic: {"n_step": 7}, REINFORCE: {"update_every": 14}}.get(algorithm, {})
+    if room:
+        with pytest.raises(ConfigError, match=r"model\.burst"):
+            tiny(algorithm, burst=7)
+
     def save(name, ckpt_path=None, **changes):
-        agent = train(tiny(algorithm, burst=7, **changes), ckpt_path=ckpt_path)
+        agent = train(tiny(algorithm, burst=7, **room, **changes), ckpt_path=ckpt_path)
         agent.trainer.save_checkpoint(name, weights_only=False)
         return agent
 

@@ -32,7 +32,8 @@ class Table(ActionSet):
         low, high = self.table.min(0), self.table.max(0)
         super().__init__([count], (high - low) / 2)
         # About the origin, since distances are found from inner products, which lose the digits of a far-off table.
-        self._centred = self.table - (high + low) / 2
+        self.centre = (high + low) / 2
+        self._centred = self.table - self.centre
         self._scale = 1 / np.where(self.radius > 0, self.radius, 1)
 
     def holds(self, table: Any) -> bool:

@@ -79,6 +79,11 @@ class Acting(LightningModule):
         policy, goal = policy or self.act, self.eval_goal
         return play_episodes(policy, self.state_size, self.spaces, self.factory, seeds, goal, self.recorder)
 
+    def evaluate(self, recorder: Recorder, episodes: int, seed: int = 0) -> np.ndarray:
+        """`play` on seeds that no run's own evaluations use."""
+        self.recorder = recorder
+        return self.play(np.random.SeedSequence(seed).generate_state(episodes))
+
     def explain(self, episode: Episode) -> dict[str, np.ndarray]:
         """What the policy had in mind at each step, by name, for trajectories and pictures."""
         return {}

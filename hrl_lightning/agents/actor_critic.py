@@ -7,6 +7,7 @@ from torch import Tensor
 
 from hrl_lightning.agents.policy_agent import Outcomes, PolicyAgent
 from hrl_lightning.data.rollout import Step
+from hrl_lightning.errors import ConfigError
 from hrl_lightning.losses import lambda_returns
 from hrl_lightning.options import Fraction, PositiveCount
 
@@ -21,6 +22,8 @@ class ActorCritic(PolicyAgent):
             decay: λ. At 1 a return bootstraps only from its last state, and at 0 from the next.
         """
         super().__init__(**kwargs)
+        if n_step % self.clock.burst:
+            raise ConfigError(f"model.burst: an update comes every n_step steps, so give a divisor of {n_step}.")
         self.n_step, self.decay = n_step, decay
 
     def sample(self) -> list[Step[Tensor]]:

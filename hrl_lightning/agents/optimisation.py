@@ -51,6 +51,6 @@ class Adam(torch.optim.Adam):
                 settings = {name: group[name] for name in ("lr", "eps", "weight_decay", "amsgrad", "maximize")}
                 settings["beta1"], settings["beta2"] = group["betas"]
                 with torch.no_grad():
-                    torch._foreach_add_(steps, _ONE, alpha=1.0)
+                    torch._foreach_add_(steps, _ONE, alpha=1.0) if steps[0].is_cpu else torch._foreach_add_(steps, 1)
                     torch._fused_adam_(weights, gradients, means, squares, [], steps, **settings)
         return loss

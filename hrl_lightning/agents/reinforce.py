@@ -7,6 +7,7 @@ import torch
 from hrl_lightning.agents.descent import mean_over_ranks
 from hrl_lightning.agents.policy_agent import Outcomes, PolicyAgent
 from hrl_lightning.data.rollout import Step
+from hrl_lightning.errors import ConfigError
 from hrl_lightning.losses import discounted_sums
 from hrl_lightning.options import PositiveCount
 
@@ -23,6 +24,8 @@ class REINFORCE(PolicyAgent):
             update_every: Steps between updates on the episodes that have ended meanwhile, if any have.
         """
         super().__init__(**kwargs)
+        if self.clock.burst > 1 and self.clock.burst * self.num_envs > update_every:
+            raise ConfigError("model.burst: it would merge updates. Keep burst × num_envs within model.update_every.")
         self.has_critic, self.update_every = baseline, update_every
 
     def sample(self) -> list[Outcomes]:

@@ -30,5 +30,6 @@ def main(args: list[str]) -> None:
     if isinstance(agent, Wolpertinger):
         print(
             f"The search is not exported. Find the {agent.k:,} action(s) nearest to proto_action yourself, give their "
-            "points to the critic as candidates, and take the one of most value."
+            "points to the critic as candidates, and take the one of most value. A point is a row of the "
+            "embedding table or, without one, an action with each dimension scaled to ±1."
         )

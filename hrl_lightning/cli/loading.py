@@ -5,7 +5,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from hrl_lightning.agents import Agent, load_policy
+from hrl_lightning.agents import AGENTS, Agent, load_policy
+from hrl_lightning.checkpoint import KEY, read_checkpoint
 from hrl_lightning.errors import ConfigError
 
 
@@ -14,8 +15,10 @@ def add_class_option(parser: ArgumentParser) -> None:
 
 
 def load_agent(path: str | Path, class_path: str | None, **changes: Any) -> Agent:
+    path = Path(path).expanduser()
+    is_built_in = not class_path or read_checkpoint(path)[KEY]["agent"] in AGENTS  # `plot` may be given both kinds.
     try:
-        agent_class = pkgutil.resolve_name(class_path) if class_path else None
+        agent_class = None if is_built_in else pkgutil.resolve_name(str(class_path))
     except (ImportError, AttributeError, ValueError) as error:
         raise ConfigError(f"model.class_path: cannot import {class_path}: {error}") from error
-    return load_policy(Path(path).expanduser(), agent_class, changes)
+    return load_policy(path, agent_class, changes)

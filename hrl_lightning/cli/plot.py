@@ -4,7 +4,6 @@ import argparse
 import re
 from pathlib import Path
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from hrl_lightning.cli.loading import add_class_option, load_agent
@@ -56,12 +55,11 @@ def main(args: list[str]) -> None:
     for label, path in [] if options.curves_only else checkpoints.items():
         try:
             agent = load_agent(path, vars(options)["model.class_path"])
-        except RunError as error:
+            agent.evaluate(Recorder(pictures.EPISODES), agent.eval_episodes)
+        except (ConfigError, RunError) as error:
             if path in files:
                 raise
             print(f"No pictures of {label}: {error}")  # The other runs' are still worth having.
             continue
-        agent.recorder = Recorder(pictures.EPISODES, keep_obs=not agent.spaces.has_images)
-        agent.play(np.random.SeedSequence(0).generate_state(agent.eval_episodes))
         for name, figure in pictures.draw_all(agent, agent.recorder):
             save(figure, f"{label} {name}")

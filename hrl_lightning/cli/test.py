@@ -53,9 +53,8 @@ def main(args: list[str]) -> None:
     film = video.Film(agent) if options.video or window else None
 
     count = model.eval_episodes or agent.eval_episodes
-    keep_obs = bool(options.trajectories) or not agent.spaces.has_images
-    agent.recorder = recorder = Recorder(count if film or options.trajectories else 0, keep_obs)
-    scores = agent.play(np.random.SeedSequence(options.seed_everything).generate_state(count))
+    recorder = Recorder(count if film or options.trajectories else 0, keep_images=bool(options.trajectories))
+    scores = agent.evaluate(recorder, count, options.seed_everything)
     print(f"{type(agent).__name__} on {agent.factory.env_id} after {agent.clock.steps:,} steps, {count} episodes")
     for name, values in zip(EPISODE_FIELDS, scores.T, strict=True):
         if not np.isnan(values).all():

@@ -27,17 +27,17 @@ def play_episodes(
 ) -> np.ndarray:
     """One episode for each seed, as rows of `EPISODE_FIELDS`. Only an environment's first episode counts,
     since taking the first to finish would favour short ones."""
-    goal = factory.evaluation_goal() if goal is None else goal
+    options = factory.evaluation_options(goal)
     scores = np.full((len(seeds), len(EPISODE_FIELDS)), np.nan)
     for start in range(0, len(seeds), MAX_ENVS):
         group = scores[start : start + MAX_ENVS]
         with closing(Rollout(factory.make_vector(len(group)), spaces, state_size)) as rollout:
-            rollout.reset(seeds[start : start + MAX_ENVS].tolist(), None if goal is None else {"goal": goal})
+            rollout.reset(seeds[start : start + MAX_ENVS].tolist(), options)
             playing = np.ones(len(group), bool)
             for _ in range(MAX_LENGTH):
                 rollout.begin(policy)
                 step, episodes = rollout.finish()
-                recorder.add(step, playing, start)
+                recorder.add(step, playing, start, spaces.has_images)
                 if episodes:
                     first = playing[episodes.env]
                     group[episodes.env[first]] = episodes.scores[first]

@@ -79,9 +79,12 @@ class EnvFactory:
                 )
             return spaces, env.get_wrapper_attr("compute_reward") if env.has_wrapper_attr("compute_reward") else None
 
-    def evaluation_goal(self) -> Sequence[float] | None:
-        with closing(self.make()) as env:
-            return getattr(env.unwrapped, "evaluation_goal", None)
+    def evaluation_options(self, goal: Sequence[float] | None) -> dict[str, Any] | None:
+        """What an evaluation passes to `reset`: this goal, or else the task's own if it has one."""
+        if goal is None:
+            with closing(self.make()) as env:
+                goal = getattr(env.unwrapped, "evaluation_goal", None)
+        return None if goal is None else {"goal": goal}
 
     def action_embeddings(self) -> Any:
         with closing(self.make()) as env:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hrl_lightning.actions.table import Table
 from hrl_lightning.agents import Agent, RandomPolicy, Wolpertinger
 from hrl_lightning.errors import ConfigError
 from hrl_lightning.training.files import replace
@@ -70,21 +71,31 @@ class Policy(_Graph):
         return (self.spaces.scale(action, torch.as_tensor), state)[: len(self.outputs)]
 
 
-class ProtoAction(_Graph):
+class _Points(_Graph):
+    """Its points are in the units in which neighbours are nearest: a table's own, or else those of ±1."""
+
+    def __init__(self, agent: Wolpertinger) -> None:
+        super().__init__(agent)
+        units = (agent.actions.centre, agent.actions.radius) if isinstance(agent.actions, Table) else (0.0, 1.0)
+        self.centre, self.radius = map(torch.as_tensor, units)
+
+
+class ProtoAction(_Points):
     outputs = ("proto_action",)
 
     def forward(self, inputs: dict[str, Tensor]) -> Tensor:
-        return self.agent.controller(self.rows(inputs))
+        return self.centre + self.radius * self.agent.controller(self.rows(inputs))
 
 
-class CandidateValues(_Graph):
+class CandidateValues(_Points):
     outputs = ("values",)
 
     def examples(self) -> dict[str, Tensor]:
         return super().examples() | {"candidates": torch.zeros(EXAMPLE_BATCH, 5, self.agent.controller.action_size)}
 
     def forward(self, inputs: dict[str, Tensor]) -> Tensor:
-        controller, points = self.agent.controller, inputs["candidates"]
+        controller = self.agent.controller
+        points = (inputs["candidates"] - self.centre) / self.radius.where(self.radius > 0, 1.0)
         encoded = controller.encoder(self.rows(inputs))[:, None].expand(-1, points.shape[1], -1)
         return controller.critics(torch.cat([encoded, points], 2).flatten(0, 1)).amin(0).view(points.shape[:2])
 

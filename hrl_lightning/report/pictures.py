@@ -9,7 +9,7 @@ import torch
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
-from hrl_lightning.agents import Agent, OptionCritic, Wolpertinger
+from hrl_lightning.agents import HIRO, Agent, OptionCritic, Wolpertinger
 from hrl_lightning.data.recording import Episode, Recorder
 from hrl_lightning.envs import four_rooms, mazes, top_view
 from hrl_lightning.report.palette import SUBGOAL, option_colour
@@ -36,6 +36,10 @@ def draw_all(agent: Agent, recorder: Recorder) -> Iterator[tuple[str, Figure]]:
         yield "proto_actions", proto_actions(agent, episodes)
 
 
+def sets_subgoals_on_map(agent: Agent) -> bool:
+    return isinstance(agent, HIRO) and agent.subgoal_dims[:2] == [0, 1] and not agent.factory.wrappers
+
+
 def _figure(width: float, height: float, rows: int = 1, columns: int = 1, **sharing: Any) -> tuple[Figure, Any]:
     figure = Figure((width, height), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
@@ -43,7 +47,7 @@ def _figure(width: float, height: float, rows: int = 1, columns: int = 1, **shar
 
 def returns(values: np.ndarray) -> Figure:
     figure, [[axes]] = _figure(5, 3.5)
-    axes.hist(values, bins=20, edgecolor="white")
+    axes.hist(values.astype(np.float32).astype(float), bins=20, edgecolor="white")  # Alike but for rounding is alike.
     axes.axvline(values.mean(), color="black", linestyle="--")
     axes.set(xlabel="Return", ylabel="Episodes", title=f"{len(values)} episodes, mean {values.mean():,.1f}")
     return figure
@@ -86,7 +90,7 @@ def paths(agent: Agent, episodes: list[Episode], maze: mazes.Maze) -> Figure:
     obs, goal = episodes[0].obs, episodes[0].obs[0, agent.spaces.desired][:2]
     axes.add_patch(Circle(tuple(goal), mazes.SUCCESS_DISTANCE, fill=False, color="tab:green"))
     axes.plot(*goal, "*", color="tab:green", markersize=14, label="Goal")
-    if getattr(agent, "subgoal_dims", [])[:2] == [0, 1]:
+    if sets_subgoals_on_map(agent):
         targets = agent.explain(episodes[0])["subgoals"][:, :2]
         chosen = np.flatnonzero(np.diff(targets, axis=0, prepend=np.nan).any(1))
         starts, scale = obs[chosen, :2], {"angles": "xy", "scale_units": "xy", "scale": 1, "width": 0.004}

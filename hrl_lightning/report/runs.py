@@ -1,6 +1,7 @@
 """Finds runs, and groups those that differ only in their seed."""
 
 import json
+import logging
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ from hrl_lightning.errors import ConfigError
 from hrl_lightning.options import flatten
 from hrl_lightning.training.folder import RunFolder
 from hrl_lightning.training.metrics_file import read_rows
+
+log = logging.getLogger(__name__)
 
 AXES = {"steps": "env_steps", "episodes": "episodes", "time": "time/elapsed"}
 MOST_POINTS = 200
@@ -33,9 +36,11 @@ class Group:
 
     def curves(self, metric: str, axis: str = "steps") -> tuple[np.ndarray, np.ndarray]:
         """The places along the axis that every seed spans, and the seeds' values there: [places, seeds]."""
-        column = AXES[axis]
-        points = [[(row[column], row[metric]) for row in rows if metric in row and column in row] for rows in self.rows]
-        series = [np.array(each, float).T for each in points if each]
+        columns = [AXES[axis], metric, "env_steps"]
+        points = [[[row[name] for name in columns] for row in rows if row.keys() >= {*columns}] for rows in self.rows]
+        tables = [np.array(each, float).T for each in points if each]
+        # A seed that stopped before another's first value has none to compare with it.
+        series = [(x, y) for x, y, steps in tables if all(steps[-1] >= other[2, 0] for other in tables)]
         if not series:
             return np.empty(0), np.empty((0, 0))
         end = min(x[-1] for x, _ in series)
@@ -54,12 +59,24 @@ def find_groups(paths: list[Path]) -> list[Group]:
             raise ConfigError(f"{path} holds no run: there is no metrics.csv with a config.yaml in or under it.")
         folders |= {folder.path: folder for folder in found}
     groups: dict[str, Group] = {}
+    seen = set()
     for folder in folders.values():
-        options = _options(folder.read_config())
-        group = groups.setdefault(json.dumps(options, sort_keys=True), Group(options, [], []))
+        config = folder.read_config()
+        options = _options(config)
+        key = json.dumps(options, sort_keys=True)
+        if (key, config.get("seed_everything")) in seen:
+            log.warning(f"{folder.path} repeats another run's options and seed, so it is left out.")
+            continue
+        seen.add((key, config.get("seed_everything")))
+        group = groups.setdefault(key, Group(options, [], []))
         group.folders.append(folder)
         group.rows.append(read_rows(folder.metrics))
     _label([*groups.values()])
+    for group in groups.values():
+        ends = [int(rows[-1]["env_steps"]) if rows else 0 for rows in group.rows]
+        if min(ends) < max(ends):
+            short = group.folders[ends.index(min(ends))].path
+            log.warning(f"{short} ends at step {min(ends):,} of {max(ends):,}, and so may its group's curves.")
     return [*groups.values()]
 
 

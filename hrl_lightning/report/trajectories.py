@@ -1,4 +1,4 @@
-"""Episodes as NumPy's .npz files, in the environment's own units."""
+"""Episodes as NumPy's .npz files."""
 
 from pathlib import Path
 
@@ -20,7 +20,8 @@ def arrays(agent: Agent, episode: Episode) -> dict[str, np.ndarray]:
     named = {"actions": spaces.decode(episode.action), "rewards": episode.reward}
     if episode.obs.size:
         named |= spaces.separate(episode.obs)
-    return named | agent.explain(episode) | {"seed": np.array(episode.seed), "return": np.array(episode.total_reward)}
+    whole = {"seed": episode.seed, "return": episode.total_reward, "terminated": episode.terminated}
+    return named | agent.explain(episode) | {name: np.array(value) for name, value in whole.items()}
 
 
 def save(agent: Agent, episodes: list[Episode], folder: Path) -> None:

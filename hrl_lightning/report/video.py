@@ -11,10 +11,11 @@ import imageio.v2 as imageio
 import numpy as np
 
 from hrl_lightning.agents import Agent
-from hrl_lightning.checkpoint import writing
 from hrl_lightning.data.recording import Episode
 from hrl_lightning.errors import ConfigError, RunError
 from hrl_lightning.report.palette import SUBGOAL, option_colour, rgb
+from hrl_lightning.report.pictures import sets_subgoals_on_map
+from hrl_lightning.training.files import draft
 
 FORMATS = (".mp4", ".gif")
 BANNER_HEIGHT, LEAST_WIDTH = 32, 320
@@ -31,8 +32,8 @@ class Film:
                 raise ConfigError(f"{name} draws no pictures: it has no render_mode rgb_array.")
         with closing(self.factory.make()) as env:
             self.fps = env.metadata.get("render_fps", 30)
-            env.reset(seed=0)
             try:
+                env.reset(seed=0)
                 env.render()
             except Exception as error:  # Each graphics library fails in its own way.
                 advice = (
@@ -43,22 +44,21 @@ class Film:
                 raise RunError(f"{name} cannot render: {str(error).rstrip('.')}. {advice}") from error
 
     def frames(self, episodes: list[Episode]) -> Iterator[np.ndarray]:
-        goal = self.agent.eval_goal or self.factory.evaluation_goal()
+        options = self.factory.evaluation_options(self.agent.eval_goal)
         for episode in episodes:
             with closing(self.factory.make()) as env:
-                env.reset(seed=episode.seed, options=None if goal is None else {"goal": goal})
+                env.reset(seed=episode.seed, options=options)
                 yield from self._replay(env, episode)
 
     def _replay(self, env: Any, episode: Episode) -> Iterator[np.ndarray]:
         details, view = self.agent.explain(episode), getattr(env.unwrapped, "top_view", None)
-        on_map = getattr(self.agent, "subgoal_dims", [])[:2] == [0, 1]
         actions, total = self.agent.spaces.decode(episode.action), 0.0
         for time in range(len(actions) + 1):
             frame, step = np.array(env.render()), min(time, len(actions) - 1)
             text, colour = f"step {time}  return {total:.1f}", "#202020"
             if "options" in details:
                 text, colour = f"option {details['options'][step]}  {text}", option_colour(details["options"][step])
-            if view and on_map:
+            if view and sets_subgoals_on_map(self.agent):
                 body, target = view.pixel(episode.obs[time]), view.pixel(details["subgoals"][step])
                 cv2.line(frame, body, target, rgb(SUBGOAL), 1, cv2.LINE_AA)
                 cv2.circle(frame, target, 5, rgb(SUBGOAL), cv2.FILLED, cv2.LINE_AA)
@@ -89,11 +89,9 @@ def write(frames: Iterable[np.ndarray], path: Path, fps: float) -> None:
     settings: dict[str, Any] = {"fps": fps, "macro_block_size": 2}
     if path.suffix.lower() == ".gif":
         settings = {"duration": max(1000 / fps, 20), "loop": 0}  # Browsers slow down any shorter frame.
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with imageio.get_writer(path, **settings) as writer:
-            for frame in frames:
-                writer.append_data(frame)
+    with draft(path) as partial, imageio.get_writer(partial, **settings) as writer:
+        for frame in frames:
+            writer.append_data(frame)
 
 
 class Window:

@@ -13,20 +13,26 @@ from hrl_lightning.checkpoint import PARTIAL, read_checkpoint, writing
 
 
 @contextmanager
-def replace(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
+def draft(path: Path) -> Iterator[Path]:
+    """A path to write to, which then takes this one's place."""
     partial = path.with_name(PARTIAL + path.name)
-    text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
     try:
         with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open(mode, **text) as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
+            yield partial
             partial.replace(path)
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+@contextmanager
+def replace(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
+    text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+    with draft(path) as partial, partial.open(mode, **text) as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
 
 
 class AtomicCheckpointIO(TorchCheckpointIO):
