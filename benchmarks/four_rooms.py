@@ -8,18 +8,15 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-from scores import train
+from process import fit_command, measure, read_metrics
 
 from hrl_lightning.checkpoint import KEY, read_checkpoint
 from hrl_lightning.envs.four_rooms import best_mean_length
-from hrl_lightning.training.metrics_file import read_rows
 
 
-def measure(config: str, seed: int, folder: Path) -> dict[str, float]:
-    if not (cost := train(config, seed, folder, [])):
-        raise SystemExit(f"Seed {seed} failed.")
-    rows = read_rows(folder / "metrics.csv")
-    evaluations = [{name: float(value) for name, value in row.items()} for row in rows if "eval/length" in row]
+def train(config: str, seed: int, folder: Path) -> dict[str, float]:
+    cost = measure(fit_command(config, seed, folder))
+    evaluations = [row for row in read_metrics(folder) if "eval/length" in row]
     before, final = [row for row in evaluations if not row["switch/made"]][-1], evaluations[-1]
     goal = read_checkpoint(folder / "last.ckpt")[KEY]["switched_to"]["goal"]
     figures = {
@@ -31,7 +28,7 @@ def measure(config: str, seed: int, folder: Path) -> dict[str, float]:
     for side, row in {"before": before, "final": final}.items() if "eval_options/duration" in final else []:
         figures[f"Duration, {side}"] = row["eval_options/duration"]
         figures[f"Largest share, {side}"] = max(v for name, v in row.items() if name.startswith("eval_options/share"))
-    return figures | {"Seconds": cost[0]}
+    return figures | {"Seconds": round(cost.seconds)}
 
 
 def main() -> None:
@@ -41,7 +38,7 @@ def main() -> None:
     parser.add_argument("--root", type=Path, default=Path("runs", f"four-rooms-{datetime.now():%Y%m%d-%H%M%S}"))
     options = parser.parse_args()
     options.root.mkdir(parents=True)  # It must be new, since a resumed run cannot be timed.
-    runs = [measure(options.config, seed, options.root / f"seed-{seed}") for seed in options.seeds]
+    runs = [train(options.config, seed, options.root / f"seed-{seed}") for seed in options.seeds]
     print(f"| Seed | {' | '.join(map(str, options.seeds))} | Mean |")
     print("|---" * (len(runs) + 2) + "|")
     for name in runs[0]:

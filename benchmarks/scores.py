@@ -6,33 +6,22 @@ Time and memory are those of the whole `fit` process. They hold for the machine 
 """
 
 import argparse
-import os
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
 
-from hrl_lightning.training.metrics_file import read_rows
+from process import fit_command, measure, read_metrics
 
 
-def train(config: str, seed: int, folder: Path, extra: list[str]) -> tuple[int, float] | None:
-    """The seconds and the peak gigabytes of one `fit`, unless it fails."""
-    command = [sys.executable, "-m", "hrl_lightning", "fit", f"--config={config}", f"--seed_everything={seed}"]
-    command += [f"--trainer.default_root_dir={folder}", "--wandb.mode=offline", *extra]
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | {"WANDB_ERROR_REPORTING": "false"})
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = round(time.perf_counter() - start)
-    return None if status else (seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
-
-
-def measure(config: str, seed: int, folder: Path, extra: list[str]) -> str:
-    if not (cost := train(config, seed, folder, extra)):
+def train(config: str, seed: int, folder: Path, extra: list[str]) -> str:
+    try:
+        cost = measure(fit_command(config, seed, folder, *extra))
+    except subprocess.CalledProcessError:
         return f"| {seed} | failed |"
-    seconds, gigabytes = cost
-    evaluations = [row for row in read_rows(folder / "metrics.csv") if "eval/return" in row]
+    seconds, gigabytes = round(cost.seconds), cost.gigabytes
+    evaluations = [row for row in read_metrics(folder) if "eval/return" in row]
     final = evaluations[-1]
     solved = [int(row["env_steps"]) for row in evaluations if float(row.get("eval/success", 0)) > 0.899]
     cells = [
@@ -62,7 +51,7 @@ def main() -> None:
     print("| Seed | Final success | Final return | First at 0.9 | Steps | Time (min:s) | Peak memory (GB) |")
     print("|---" * 7 + "|", flush=True)
     with ThreadPoolExecutor(options.jobs) as pool:
-        for row in pool.map(lambda seed: measure(options.config, seed, folders[seed], extra), folders):
+        for row in pool.map(lambda seed: train(options.config, seed, folders[seed], extra), folders):
             print(row, flush=True)
 
 

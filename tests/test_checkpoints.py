@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import cli, fit, metrics, same, training_state
+from helpers import cli, fit, metrics, same, train, training_state
+from lightning.pytorch.callbacks import LambdaCallback
 
 import hrl_lightning
+from hrl_lightning.agents import HIRO
 from hrl_lightning.checkpoint import FORMAT_VERSION, read_checkpoint
 
 TESTS = Path(__file__).parent
@@ -24,20 +26,17 @@ FLOORS = {
     "halfcheetah": (1, RETURN, 3_000),
     "puddle": (1, RETURN, 131),
     "recommender": (64, RETURN, 2),
-    "pong": (1, RETURN, 3),
-    "boxing": (4, RETURN, 1),
+    "pong": (1, RETURN, 15),
+    "boxing": (4, RETURN, 3),
     "seaquest": (2, RETURN, 120),
 }
-"""By the first match in a name: episodes, a score, and a floor for its mean that a random policy stays far below."""
-SHORTER_GAMES = {"dqn_pong": 800, "dqn_boxing": 900}
+"""By the first match in a name: episodes, a score, and a floor for its mean that a random policy does not reach."""
 
 
 @pytest.mark.parametrize("path", sorted(TESTS.parent.glob("checkpoints/*.ckpt")), ids=lambda path: path.stem)
 def test_a_pretrained_policy_plays_well_and_starts_a_run_of_its_config(path):
     agent = hrl_lightning.load(path)
     assert path.stat().st_size < (8e6 if agent.factory.is_atari else 2e6)
-    if path.stem in SHORTER_GAMES:
-        agent.factory = agent.factory.with_kwargs({"max_episode_steps": SHORTER_GAMES[path.stem]})
     episodes, score, floor = next(floors for part, floors in FLOORS.items() if part in path.stem)
     assert agent.play(np.arange(episodes))[:, score].mean() >= floor
     short = ["--model.total_steps=1", "--model.eval_episodes=1", "--model.env_kwargs.max_episode_steps=2"]
@@ -48,10 +47,11 @@ def test_a_pretrained_policy_plays_well_and_starts_a_run_of_its_config(path):
 def test_a_checkpoint_of_each_format_opens_whole_and_trains_on(version):
     """The files are never made again: they stand for those that users have."""
     old = shutil.copy(TESTS / f"fixtures/format-{version}.ckpt", "old.ckpt")
-    resume = ["fit", "--ckpt_path", old, "--trainer.default_root_dir"]
-    assert cli(*resume, "unchanged") == 0
-    assert same(training_state("unchanged/last.ckpt"), training_state(old))
-    assert cli(*resume, "longer", "--model.total_steps=300") == 0
+    agent = HIRO(**read_checkpoint(old)["hyper_parameters"] | {"total_steps": 202})
+    save = LambdaCallback(on_train_start=lambda trainer, _: trainer.save_checkpoint("opened.ckpt", weights_only=False))
+    train(agent, seed=9, ckpt_path=old, callbacks=[save])
+    assert same(training_state("opened.ckpt"), training_state(old))
+    assert cli("fit", "--ckpt_path", old, "--trainer.default_root_dir=longer", "--model.total_steps=300") == 0
     assert metrics("longer")[-1]["env_steps"] == "300"
     assert not same(hrl_lightning.load("longer/last.ckpt").state_dict(), hrl_lightning.load(old).state_dict())
 

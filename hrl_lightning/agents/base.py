@@ -122,7 +122,7 @@ class Agent(Acting):
         self.init_from, self.init_parts, self.frozen_parts = init_from, init_parts, freeze or []
         self.switch = Switch(switch)
         self.descent = Descent(compile and can_compile())
-        self.clock = Clock(num_envs, burst)
+        self.clock = Clock(num_envs, burst=burst)
         self.scores: dict[str, float] = {}  # Of this process's latest evaluation.
 
     # What an algorithm writes.
@@ -209,7 +209,7 @@ class Agent(Acting):
         self.descent.cuda = self.trainer.strategy.root_device.type == "cuda"
         self.seed = self.trainer.strategy.broadcast(int(torch.randint(2**62, ())))
         self.rng = np.random.default_rng([self.seed, self.global_rank])
-        self.clock = Clock(self.num_envs * self.trainer.world_size, self.clock.burst)
+        self.clock = Clock(self.num_envs * self.trainer.world_size, burst=self.clock.burst)
         self.report = Report(self.trainer.strategy.root_device)
         spaces, compute_reward = self.factory.inspect(self.eval_goal)
         self._build_once(spaces)

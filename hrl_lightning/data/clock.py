@@ -15,10 +15,10 @@ class Clock:
     """Counts steps, `stride` to a vector step, and says what has fallen due. Learning comes once in a `burst`."""
 
     stride: int
-    burst: int = 1  # In vector steps.
     steps: int = 0
     evaluated_at: int = 0
     logged_at: int = 0
+    burst: int = 1  # In vector steps.
 
     def round_up(self, steps: int) -> int:
         """To a whole vector step."""
