@@ -53,7 +53,9 @@ def test_a_maze_from_text_is_trained_on():
     assert task.evaluation_goal == (24, 8)
     assert task.reset(seed=0)[0]["desired_goal"].tolist() == [24, 8]
     assert [8, 8] in task.maze.cells(WALL).tolist()
-    assert float(metrics("run")[-1]["eval/distance"]) > 5
+    assert cli("test", "--ckpt_path=run/best.ckpt", "--trajectories=played") == 0
+    [goal] = {tuple(np.load(path)["desired_goals"][0]) for path in Path("played").glob("*.npz")}
+    assert goal == (24, 8)
 
 
 def test_an_ant_maze_from_text_has_the_shipped_ones_model():

@@ -1,6 +1,7 @@
 """The Lightning logger that writes a run's rows to `metrics.csv` and to W&B."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from hrl_lightning.training.folder import RunFolder
 from hrl_lightning.training.metrics_file import MetricsFile
 from hrl_lightning.training.wandb_run import WandbOptions, open_run, requeue_trial, sweep_trial
 
+log = logging.getLogger(__name__)
+
 
 class RunLogger(Logger):
     """Values that come without `env_steps`, from `self.log` or a stock callback, join the next row that has it."""
@@ -22,6 +25,8 @@ class RunLogger(Logger):
         super().__init__()
         self.folder, self.options = folder, options
         self.experiment: Any = None
+        self.draw: Callable[[], Mapping[str, Any]] = dict
+        """Gives the figures, by name, that go to W&B with an evaluation's row."""
         self._waiting: dict[str, float] = {}
 
     @property
@@ -45,13 +50,16 @@ class RunLogger(Logger):
             row, self._waiting = self._waiting, {}
             self._file.append(row)
             if self.experiment:
-                self.experiment.log(row)
+                self.experiment.log(row | self._pictures() if "eval/return" in row else row)
 
-    def log_pictures(self, figures: Mapping[str, Any], env_steps: int) -> None:
+    def _pictures(self) -> dict[str, Any]:
         import wandb  # `open_run` has imported it, under the settings that it needs.
 
-        images = {f"pictures/{name}": wandb.Image(figure) for name, figure in figures.items()}
-        self.experiment.log(images | {"env_steps": env_steps})
+        try:
+            return {f"pictures/{name}": wandb.Image(figure) for name, figure in self.draw().items()}
+        except Exception as error:  # No picture is worth a run.
+            log.warning(f"This evaluation has no pictures: {type(error).__name__}: {error}")
+            return {}
 
     def note_preemption(self) -> None:
         if self.experiment and sweep_trial() and not self.experiment.offline:
