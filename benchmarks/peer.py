@@ -14,18 +14,17 @@ from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.vec_env import VecFrameStack
 
 
-class Rate(BaseCallback):
-    """Times the steps from `first` to `last`."""
+class Laps(BaseCallback):
+    """Marks the steps and the time after each `lap` steps."""
 
-    def __init__(self, first: int, last: int) -> None:
+    def __init__(self, lap: int) -> None:
         super().__init__()
-        self.first, self.last, self.result = first, last, {}
+        self.lap, self.result = lap, []
 
     def _on_step(self) -> bool:
-        if self.num_timesteps <= self.first:
-            self.start = time.perf_counter()
-        self.result["seconds"] = time.perf_counter() - self.start
-        return self.num_timesteps < self.last
+        if self.num_timesteps % self.lap == 0:
+            self.result.append((self.num_timesteps, time.perf_counter()))
+        return True
 
 
 class UntilScore(BaseCallback):
@@ -60,7 +59,7 @@ def make_envs(env_id: str, count: int, seed: int):
     return VecFrameStack(make_atari_env(f"ale_py:{env_id}", count, seed, env_kwargs=kwargs), 4)
 
 
-def main(library: str, threads: int, seed: int, settings: dict, rate=None, until=None) -> None:
+def main(library: str, threads: int, seed: int, settings: dict, lap=None, until=None) -> None:
     torch.set_num_threads(threads)
     algorithm = getattr(importlib.import_module(library), settings.pop("algorithm"))
     env_id, steps = settings.pop("env_id"), settings.pop("steps")
@@ -69,7 +68,7 @@ def main(library: str, threads: int, seed: int, settings: dict, rate=None, until
         zeros = np.zeros(envs.action_space.shape)
         settings["action_noise"] = NormalActionNoise(zeros, zeros + deviation)
     policy = "CnnPolicy" if env_id.startswith("ALE/") else "MlpPolicy"
-    callback = Rate(*rate) if rate else UntilScore(env_id, *until)
+    callback = Laps(lap) if lap else UntilScore(env_id, *until)
     algorithm(policy, envs, seed=seed, device="cpu", **settings).learn(steps, callback)
     print(json.dumps(callback.result))
 

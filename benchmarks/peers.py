@@ -3,7 +3,7 @@
     pip install -e ".[benchmarks]"
     python benchmarks/peers.py [--only TEXT] [--rounds 2] [--seeds 101 102 103]
 
-Each library is tried on one core and on all, and its best rate counts. The machine must be idle.
+Each library is tried on one core and on all, and its best lap counts. The machine must be idle.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -53,24 +54,28 @@ def run_peer(library: str, settings: dict, seed: int, cores: int, **task):
     return cost, json.loads(cost.output.splitlines()[-1])
 
 
+def rate_of(marks: list[tuple[float, float]], threads: int, seconds: float, gigabytes: float) -> Rate:
+    """The fastest lap between marks of steps and seconds, since other load on the host only ever slows one."""
+    best = max((end[0] - start[0]) / (end[1] - start[1]) for start, end in pairwise(marks))
+    return Rate(best, threads, seconds - (marks[-1][1] - marks[0][1]), gigabytes)
+
+
 def our_rate(config: str | dict, work: dict, threads: int) -> Rate:
-    steps = {"log_every": work["first"], "total_steps": work["last"], "eval_every": work["last"]}
+    steps = {"log_every": work["lap"], "total_steps": work["last"], "eval_every": work["last"]}
     steps |= {} if isinstance(config, str) else {"threads": threads}  # A shipped config is timed as it stands.
     options = [f"--model.{name}={value}" for name, value in (steps | {"eval_episodes": 1}).items()]
-    cost, (first, *_, last) = run_ours(config, 0, threads, *options)
-    seconds = last["time/elapsed"] - last["time/eval"] - first["time/elapsed"]
-    start_up = cost.seconds - seconds - last["time/eval"]
-    return Rate((last["env_steps"] - first["env_steps"]) / seconds, threads, start_up, cost.gigabytes)
+    cost, rows = run_ours(config, 0, threads, *options)
+    marks = [(row["env_steps"], row["time/elapsed"] - row.get("time/eval", 0)) for row in rows]
+    return rate_of(marks, threads, cost.seconds - rows[-1]["time/eval"], cost.gigabytes)
 
 
 def peer_rate(library: str, work: dict, threads: int) -> Rate:
-    span = [work["first"], work["last"]]
-    cost, result = run_peer(library, work["peer"] | {"steps": work["last"]}, 0, threads, rate=span)
-    return Rate((span[1] - span[0]) / result["seconds"], threads, cost.seconds - result["seconds"], cost.gigabytes)
+    cost, marks = run_peer(library, work["peer"] | {"steps": work["last"]}, 0, threads, lap=work["lap"])
+    return rate_of(marks, threads, cost.seconds, cost.gigabytes)
 
 
 def best_rates(runners: dict[str, Callable[[int], Rate]], rounds: int) -> dict[str, Rate]:
-    """The first round finds each one's thread count. The best round counts, since other load only ever slows one."""
+    """The first round finds each one's thread count."""
     rates: dict[str, list[Rate]] = {name: [] for name in runners}
     for threads in [*dict.fromkeys([1, CORES]), *[None] * (rounds - 1)]:
         for name, run in runners.items():

@@ -1,8 +1,8 @@
 # What peers.py runs. `ours` is a config's model, and `peer` holds the same settings under Stable-Baselines3's names.
-# Every rate is of the steps from `first` to `last`, after the warm-up and any compilation.
+# A run of `last` steps is timed in laps. The first holds the warm-up and any compilation, and does not count.
 equal_work:
   &wide TD3, HalfCheetah, 256 × 256, batch 256:
-    first: 400
+    lap: 400
     last: 2_000
     ours:
       class_path: hrl_lightning.agents.TD3
@@ -19,14 +19,14 @@ equal_work:
       policy_kwargs: {net_arch: [256, 256]}
 
   DDPG, HalfCheetah, 256 × 256, batch 256:
-    first: 400
+    lap: 400
     last: 2_000
     ours: {class_path: hrl_lightning.agents.DDPG, init_args: *cheetah}
     peer: {<<: *peer_cheetah, algorithm: DDPG}
 
   &narrow TD3, Pendulum, 64 × 64, batch 64:
-    first: 1_000
-    last: 5_000
+    lap: 1_000
+    last: 8_000
     ours:
       class_path: hrl_lightning.agents.TD3
       init_args:
@@ -42,8 +42,8 @@ equal_work:
       policy_kwargs: {net_arch: [64, 64]}
 
   &dqn DQN, CartPole, 256 × 256, batch 64, an update each 2 steps:
-    first: 2_048
-    last: 10_240
+    lap: 2_048
+    last: 16_384
     ours:
       class_path: hrl_lightning.agents.DQN
       init_args:
@@ -71,8 +71,8 @@ equal_work:
       policy_kwargs: {net_arch: [256, 256]}
 
   &a2c Actor-critic, CartPole, 64 × 64, 8 environments × 5 steps:
-    first: 8_000
-    last: 56_000
+    lap: 8_000
+    last: 80_000
     libraries: [stable_baselines3]
     ours:
       class_path: hrl_lightning.agents.ActorCritic
@@ -88,7 +88,7 @@ equal_work:
     peer: {algorithm: A2C, env_id: CartPole-v1, num_envs: 8, use_rms_prop: false}
 
   DQN, Pong, Nature network, batch 32, an update each 4 steps:
-    first: 400
+    lap: 400
     last: 1_600
     libraries: [stable_baselines3]  # SBX's convolutions on a CPU are five times slower.
     ours:
@@ -103,8 +103,8 @@ equal_work:
 
 # Shipped configs, and the row of `equal_work` whose Stable-Baselines3 they are held against.
 shipped:
-  hiro_antmaze_paper: {first: 3_000, last: 6_000, against: *wide}
-  option_critic_fourrooms: {first: 2_000, last: 44_000}
+  hiro_antmaze_paper: {lap: 3_000, last: 9_000, against: *wide}
+  option_critic_fourrooms: {lap: 8_800, last: 44_000}
 
 # Until an evaluation of 100 episodes first reaches the score. One comes after each `every` steps.
 # A peer takes the threads that were best for it in the row of `equal_work` that `threads_as` names.

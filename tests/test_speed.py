@@ -27,6 +27,19 @@ def test_our_adam_and_clipping_have_torchs_bits():
     assert same(ours.detach(), theirs.detach())
 
 
+def test_a_wide_network_learns_in_full_precision_and_leaves_torchs_setting_alone():
+    errors = []
+
+    class Probing(TD3):
+        def learn(self, batch):
+            matrix = torch.randn(128, 128, generator=torch.Generator().manual_seed(0))
+            errors.append((matrix @ matrix - matrix.double() @ matrix.double()).abs().max())
+
+    train(Probing(env_id="Pendulum-v1", total_steps=2, eval_episodes=1, controller={"hidden": [128, 128]}))
+    assert 0 < max(errors) < 1e-3  # In bfloat16 it is 0.1.
+    assert torch.get_float32_matmul_precision() == "highest"
+
+
 def test_a_burst_gathers_the_updates_of_its_steps():
     clock, due = Clock(stride=2, burst=4), {}
     for clock.steps in range(0, 26, 2):

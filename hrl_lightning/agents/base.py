@@ -3,7 +3,6 @@
 import inspect
 import logging
 import math
-from contextlib import nullcontext
 from typing import Any, ClassVar
 
 import numpy as np
@@ -30,7 +29,7 @@ from hrl_lightning.data.rollout import Rollout, Step
 from hrl_lightning.envs.factory import EnvFactory, Wrappers
 from hrl_lightning.envs.spaces import Spaces
 from hrl_lightning.errors import ConfigError, RunError
-from hrl_lightning.networks.precision import fast_arithmetic
+from hrl_lightning.networks.precision import choose_arithmetic
 from hrl_lightning.options import PositiveCount, recorded
 
 log = logging.getLogger(__name__)
@@ -213,6 +212,7 @@ class Agent(Acting):
         self.report = Report(self.trainer.strategy.root_device)
         spaces, compute_reward = self.factory.inspect(self.eval_goal)
         self._build_once(spaces)
+        self._arithmetic = choose_arithmetic([] if self.descent.cuda else self.parameters(), self.fast_matmul)
         self.switch.check(self.factory, spaces)
         self.switch.prepare(self.num_envs, self.global_rank, self.trainer.world_size)
         self.goals = Goals(self.goal_options, spaces, compute_reward, self.rng)
@@ -278,7 +278,7 @@ class Agent(Acting):
 
     def training_step(self, batch: Any, batch_idx: int) -> None:
         if self.clock.learning:
-            with self.report.stopwatch("update"), fast_arithmetic() if self.fast_matmul else nullcontext():
+            with self.report.stopwatch("update"), self._arithmetic():
                 self.learn(batch)
         # The step that ran meanwhile ends here, so that any hook may save a checkpoint.
         for step, episodes in self.dataset.finish(self.gives_up):
