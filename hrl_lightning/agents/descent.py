@@ -68,5 +68,5 @@ def _differentiate(
 def _clipped(gradients: list[Tensor], limit: float | None) -> list[Tensor]:
     if limit is None:
         return gradients
-    norm = torch.stack(torch._foreach_norm(gradients)).norm()
+    norm = torch.linalg.vector_norm(torch.stack([torch.linalg.vector_norm(gradient) for gradient in gradients]))
     return [*torch._foreach_mul(gradients, (limit / (norm + 1e-6)).clamp(max=1))]
