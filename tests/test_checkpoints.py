@@ -63,3 +63,14 @@ def test_an_option_that_a_checkpoint_predates_takes_its_default(capsys):
     assert cli("fit", "--ckpt_path=older.ckpt", "--model.total_steps=210") == 0
     assert cli("fit", "--ckpt_path=older.ckpt", "--model.burst=2") == 2
     assert "it was 1, and is now 2" in capsys.readouterr().err
+
+
+def test_repeating_a_command_resumes_a_run_that_predates_an_option(capsys):
+    assert fit("run") == 0
+    config = Path("run/config.yaml")
+    older = config.read_text().replace("    burst: 1\n", "")
+    assert older != config.read_text()
+    config.write_text(older)
+    assert fit("run", "--model.burst=2") == 2
+    assert "its model.burst is 1, not 2" in capsys.readouterr().err
+    assert fit("run") == 0

@@ -105,7 +105,7 @@ class Agent(Acting):
             goals: How to use a goal environment's goals.
             switch: A change of task in the middle of the run.
             compile: Run each loss and its gradient as one compiled graph. Faster after some seconds; other bits.
-            fast_matmul: Let updates multiply and convolve in bfloat16 where the hardware does. Weights stay float32.
+            fast_matmul: Let updates round their products to bfloat16 where that is faster. Weights stay float32.
             threads: Threads for the networks' arithmetic; null for one a core, up to 8. Small networks do best on 1.
             init_from: A checkpoint whose weights a new run starts from.
             init_parts: The parts to take from `init_from`, such as `[low]`; all by default.

@@ -146,7 +146,7 @@ class FitCLI(LightningCLI):
         os.environ[FOLDER_VARIABLE] = str(folder.path)
         with nullcontext() if RANK else folder.locked():
             if source is None:
-                folder.check_matches(self.resolved)
+                folder.check_matches(self.resolved, self.model.with_defaults)
                 source = folder.last if folder.last.exists() else None
             elif source == folder.last:
                 folder.check_owns({"seed_everything": self.resolved["seed_everything"]} | self.saved)

@@ -1,7 +1,7 @@
 """A run's folder, and the rules that keep one run from overwriting another."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -58,13 +58,15 @@ class RunFolder:
                 f"trainer.default_root_dir: {self.path} holds another run's {used[0]}. Choose another folder."
             )
 
-    def check_matches(self, config: dict[str, Any]) -> None:
-        """Refuse, unless the folder is free or holds a run of this configuration."""
+    def check_matches(self, config: dict[str, Any], with_defaults: Callable[[Any], dict[str, Any]]) -> None:
+        """Refuse, unless the folder is free or holds a run of this configuration, perhaps from an earlier release."""
         if not (self.config.exists() and self.last.exists()):
             self.check_unused()
         if self.config.exists():
-            changes = self._changes(config)
-            for name, (old, new) in changes.items():
+            saved = self.read_config()
+            if saved.get("model", {}).get("class_path") == config["model"]["class_path"]:
+                saved["model"]["init_args"] = with_defaults(saved["model"].get("init_args", {}))
+            for name, (old, new) in _changes(saved, config).items():
                 raise ConfigError(
                     f"{self.path} holds another run: its {name.replace('init_args.', '')} is {old}, not {new}. Choose "
                     f"another trainer.default_root_dir, or change that run with `fit --ckpt_path {self.last} ...`."
@@ -73,14 +75,11 @@ class RunFolder:
     def check_owns(self, config: dict[str, Any]) -> None:
         """Refuse if last.ckpt, of this configuration, has been put among another run's or program's files."""
         identity = {"seed_everything", "model.class_path", "model.init_args.env_id"}
-        if identity & self._changes(config).keys() if self.config.exists() else self.metrics.exists():
+        if identity & _changes(self.read_config(), config).keys() if self.config.exists() else self.metrics.exists():
             raise ConfigError(
                 f"The other files in {self.path} are not this checkpoint's. "
                 "Name a folder to go on in, with trainer.default_root_dir."
             )
-
-    def _changes(self, config: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
-        return differences(*({key: each.get(key) for key in EXPERIMENT} for each in (self.read_config(), config)))
 
     def read_config(self) -> dict[str, Any]:
         saved = yaml.safe_load(self.config.read_text(encoding="utf-8"))
@@ -89,3 +88,7 @@ class RunFolder:
     def write_config(self, config: dict[str, Any]) -> None:
         with replace(self.config) as file:
             yaml.safe_dump(config, file, sort_keys=False, allow_unicode=True)
+
+
+def _changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
+    return differences(*({key: each.get(key) for key in EXPERIMENT} for each in (old, new)))
