@@ -59,7 +59,7 @@ def make_envs(env_id: str, count: int, seed: int):
     return VecFrameStack(make_atari_env(f"ale_py:{env_id}", count, seed, env_kwargs=kwargs), 4)
 
 
-def main(library: str, threads: int, seed: int, settings: dict, lap=None, until=None) -> None:
+def main(library: str, threads: int, seed: int, settings: dict, lap=None, until=None, device="cpu") -> None:
     torch.set_num_threads(threads)
     algorithm = getattr(importlib.import_module(library), settings.pop("algorithm"))
     env_id, steps = settings.pop("env_id"), settings.pop("steps")
@@ -69,7 +69,7 @@ def main(library: str, threads: int, seed: int, settings: dict, lap=None, until=
         settings["action_noise"] = NormalActionNoise(zeros, zeros + deviation)
     policy = "CnnPolicy" if env_id.startswith("ALE/") else "MlpPolicy"
     callback = Laps(lap) if lap else UntilScore(env_id, *until)
-    algorithm(policy, envs, seed=seed, device="cpu", **settings).learn(steps, callback)
+    algorithm(policy, envs, seed=seed, device=device, **settings).learn(steps, callback)
     print(json.dumps(callback.result))
 
 

@@ -1,7 +1,7 @@
 """Runs us, Stable-Baselines3 and SBX in turn on the work in workloads.yaml, and prints the tables of docs/speed.md.
 
     pip install -e ".[benchmarks]"
-    python benchmarks/peers.py [--only TEXT] [--rounds 2] [--seeds 101 102 103]
+    python benchmarks/peers.py [--only TEXT] [--rounds 2] [--seeds 101 102 103] [--cuda]
 
 Each library is tried on one core and on all, and its best lap counts. The machine must be idle.
 """
@@ -64,13 +64,15 @@ def our_rate(config: str | dict, work: dict, threads: int) -> Rate:
     steps = {"log_every": work["lap"], "total_steps": work["last"], "eval_every": work["last"]}
     steps |= {} if isinstance(config, str) else {"threads": threads}  # A shipped config is timed as it stands.
     options = [f"--model.{name}={value}" for name, value in (steps | {"eval_episodes": 1}).items()]
+    options += ["--trainer.accelerator=cuda", "--model.compile=true"] if work.get("device") == "cuda" else []
     cost, rows = run_ours(config, 0, threads, *options)
     marks = [(row["env_steps"], row["time/elapsed"] - row.get("time/eval", 0)) for row in rows]
     return rate_of(marks, threads, cost.seconds - rows[-1]["time/eval"], cost.gigabytes)
 
 
 def peer_rate(library: str, work: dict, threads: int) -> Rate:
-    cost, marks = run_peer(library, work["peer"] | {"steps": work["last"]}, 0, threads, lap=work["lap"])
+    settings = work["peer"] | {"steps": work["last"]}
+    cost, marks = run_peer(library, settings, 0, threads, lap=work["lap"], device=work.get("device", "cpu"))
     return rate_of(marks, threads, cost.seconds, cost.gigabytes)
 
 
@@ -151,6 +153,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", default=[""], help="Run the work whose name holds one of these.")
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--seeds", nargs="+", type=int, default=[101, 102, 103])
+    parser.add_argument("--cuda", action="store_true", help="Only equal work, on a GPU, beside Stable-Baselines3.")
     options = parser.parse_args()
     everything = yaml.safe_load((HERE / "workloads.yaml").read_text(encoding="utf-8"))
     chosen = {
@@ -169,7 +172,10 @@ def main() -> None:
         "Our first",
         "Peak memory (GB)",
     )
-    measured = {name: equal_work(name, work, options.rounds) for name, work in chosen["equal_work"].items()}
+    where = {"device": "cuda", "libraries": ["stable_baselines3"]} if options.cuda else {}
+    measured = {name: equal_work(name, work | where, options.rounds) for name, work in chosen["equal_work"].items()}
+    if options.cuda:
+        return
     table("Config", "Steps a second", "Ratio to Stable-Baselines3's 256 × 256 TD3")
     for config, work in chosen["shipped"].items():
         ours = max(our_rate(config, work, CORES) for _ in range(options.rounds))
