@@ -40,6 +40,16 @@ def test_a_wide_network_learns_in_full_precision_and_leaves_torchs_setting_alone
     assert torch.get_float32_matmul_precision() == "highest"
 
 
+def test_a_backends_own_precision_stands():
+    backend = torch.backends.cuda.matmul
+    outer, backend.fp32_precision = backend.fp32_precision, "tf32"
+    try:
+        assert train(tiny(TD3, fast_matmul=True)).global_step > 0
+        assert backend.fp32_precision == "tf32"
+    finally:
+        backend.fp32_precision = outer
+
+
 def test_a_burst_gathers_the_updates_of_its_steps():
     clock, due = Clock(stride=2, burst=4), {}
     for clock.steps in range(0, 26, 2):

@@ -18,6 +18,10 @@ def choose_arithmetic(weights: Iterable[Tensor], fast: bool) -> Callable[[], Abs
     "Medium" precision moves a CPU's products from MKL to oneDNN, which is twice as fast on AMD's, and which rounds
     to bfloat16 only on some others.
     """
+    try:
+        torch.get_float32_matmul_precision()
+    except RuntimeError:  # The user has set a backend's own `fp32_precision`, which stands.
+        return nullcontext
     wide = any(matrix.dim() > 1 and min(matrix.shape[-2:]) >= WIDE for matrix in weights)
     return partial(_medium_precision, fast) if fast or (wide and _medium_is_exact()) else nullcontext
 
