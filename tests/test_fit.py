@@ -327,5 +327,5 @@ def test_the_test_command(capsys):
     for goal, success in [("[0,16]", "0.00"), ("[0,1]", "1.00")]:
         assert cli("test", "--ckpt_path=run/best.ckpt", "--model.eval_episodes=7", "--model.eval_goal", goal) == 0
         output = capsys.readouterr().out
-        assert "7 episodes" in output
+        assert "7 episode(s)" in output
         assert f"success   mean {success}" in output

@@ -146,6 +146,8 @@ def test_seeds_are_grouped_into_an_interquartile_mean_and_a_table(capsys):
     assert lines[-2:] == ["| eval/return | 15 (0 to 1,000) | 7 |", "| n_step | 1 | 3 |"]
     assert cli("plot", "all", "--metric=eval/retrun") == 2
     assert "Did you mean eval/return?" in capsys.readouterr().err
+    assert cli("plot", "all", "--metrc", "eval/return") == 2
+    assert "Did you mean metric?" in capsys.readouterr().err
     assert cli("plot", "nowhere") == 2
 
 

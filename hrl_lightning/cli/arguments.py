@@ -1,5 +1,6 @@
 """Takes arguments as people and sweeps type them, and turns the parser's errors into one line."""
 
+import argparse
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -69,6 +70,14 @@ class Parser(LightningArgumentParser):
         agents = {agent.__name__: agent for agent in _descendants(Agent)}
         named = [word for word in re.findall(r"\w+", self._typed) if word in agents]
         return names + [f"model.{name}" for name in (option_names(agents[named[-1]]) if named else [])]
+
+
+def parse_plain(parser: argparse.ArgumentParser, args: list[str]) -> argparse.Namespace:
+    """For the commands that take no config."""
+    options, unknown = parser.parse_known_args(args)
+    if unknown:
+        raise ConfigError(shorten(f"unrecognized arguments: {' '.join(unknown)}", [*vars(options)]))
+    return options
 
 
 def _descendants(parent: Any) -> list[type]:

@@ -6,6 +6,7 @@ import warnings
 from pathlib import Path
 
 from hrl_lightning.agents import Wolpertinger
+from hrl_lightning.cli.arguments import parse_plain
 from hrl_lightning.cli.loading import add_class_option, load_agent
 from hrl_lightning.errors import ConfigError
 from hrl_lightning.report.export import export
@@ -16,7 +17,7 @@ def main(args: list[str]) -> None:
     parser.add_argument("--ckpt_path", type=Path, required=True, help="Any checkpoint.")
     parser.add_argument("--output", type=Path, help="The .onnx file to write; by default beside the checkpoint.")
     add_class_option(parser)
-    options = parser.parse_args(args)
+    options = parse_plain(parser, args)
     output = (options.output or options.ckpt_path.with_suffix(".onnx")).expanduser()
     if output.suffix != ".onnx":
         raise ConfigError(f"--output: name an .onnx file, not {output}.")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from hrl_lightning.cli.arguments import parse_plain
 from hrl_lightning.cli.loading import add_class_option, load_agent
 from hrl_lightning.data.recording import Recorder
 from hrl_lightning.errors import ConfigError, RunError, suggestion
@@ -25,7 +26,7 @@ def main(args: list[str]) -> None:
     parser.add_argument("--format", choices=["png", "pdf", "svg"], default="png")
     parser.add_argument("--curves_only", action="store_true", help="Play no episodes, and so draw no policy.")
     add_class_option(parser)
-    options = parser.parse_args(args)
+    options = parse_plain(parser, args)
     paths = [path.expanduser() for path in options.runs]
     output = (options.output or (paths[0] if len(paths) == 1 and paths[0].is_dir() else Path()) / "plots").expanduser()
 

@@ -55,7 +55,7 @@ def main(args: list[str]) -> None:
     count = model.eval_episodes or agent.eval_episodes
     recorder = Recorder(count if film or options.trajectories else 0, keep_images=bool(options.trajectories))
     scores = agent.evaluate(recorder, count, options.seed_everything)
-    print(f"{type(agent).__name__} on {agent.factory.env_id} after {agent.clock.steps:,} steps, {count} episodes")
+    print(f"{type(agent).__name__} on {agent.factory.env_id} after {agent.clock.steps:,} steps, {count} episode(s)")
     for name, values in zip(EPISODE_FIELDS, scores.T, strict=True):
         if not np.isnan(values).all():
             print(summary(name, np.nan_to_num(values)))  # Some tasks report only their successes.

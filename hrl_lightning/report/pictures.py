@@ -47,9 +47,12 @@ def _figure(width: float, height: float, rows: int = 1, columns: int = 1, **shar
 
 def returns(values: np.ndarray) -> Figure:
     figure, [[axes]] = _figure(5, 3.5)
-    axes.hist(values.astype(np.float32).astype(float), bins=20, edgecolor="white")  # Alike but for rounding is alike.
+    rounded = values.astype(np.float32).astype(float)  # Alike but for rounding is alike.
+    axes.hist(rounded, bins=21, edgecolor="white")  # An odd number centres the bar of returns that are all alike.
+    axes.ticklabel_format(useOffset=False)
+    axes.locator_params(axis="y", integer=True)
     axes.axvline(values.mean(), color="black", linestyle="--")
-    axes.set(xlabel="Return", ylabel="Episodes", title=f"{len(values)} episodes, mean {values.mean():,.1f}")
+    axes.set(xlabel="Return", ylabel="Episodes", title=f"{len(values)} episode(s), mean {values.mean():,.1f}")
     return figure
 
 
@@ -95,7 +98,7 @@ def paths(agent: Agent, episodes: list[Episode], maze: mazes.Maze) -> Figure:
         chosen = np.flatnonzero(np.diff(targets, axis=0, prepend=np.nan).any(1))
         starts, scale = obs[chosen, :2], {"angles": "xy", "scale_units": "xy", "scale": 1, "width": 0.004}
         axes.quiver(*starts.T, *(targets[chosen] - starts).T, color=SUBGOAL, label="Subgoal", zorder=3, **scale)
-    axes.set(xlim=view.extent[:2], ylim=view.extent[2:], title=f"{len(episodes)} episodes")
+    axes.set(xlim=view.extent[:2], ylim=view.extent[2:], title=f"{len(episodes)} episode(s)")
     figure.legend(loc="outside lower center", ncols=4)
     return figure
 
@@ -132,7 +135,7 @@ def proto_actions(agent: Wolpertinger, episodes: list[Episode]) -> Figure:
     details = [agent.explain(episode) for episode in episodes]
     proto, picked = (np.concatenate([each[name] for each in details]) for name in ("proto_actions", "action_points"))
     dims = min(proto.shape[1], 4)
-    figure, [row] = _figure(3.2 * dims + 0.8, 3.8, 1, dims)
+    figure, [row] = _figure(3.2 * dims + 0.8, 3.8, 1, dims, sharex=True, sharey=True)
     for dim, axes in enumerate(row):
         axes.axline((picked[0, dim],) * 2, slope=1, color="lightgrey", zorder=0)
         axes.scatter(proto[:, dim], picked[:, dim], s=10, alpha=0.5)
