@@ -1,7 +1,7 @@
 PYTHON ?= python3
 CONFIG ?= configs/hiro_antmaze.yaml
 
-.PHONY: train test lint
+.PHONY: train test lint install
 
 train: .venv/installed
 	.venv/bin/python -m hrl_lightning fit --config $(CONFIG) $(ARGS)
@@ -13,6 +13,8 @@ lint: .venv/installed
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
