@@ -17,7 +17,7 @@ from helpers import FIT, cli, fit, metrics, run, same, training_state, write_con
 import hrl_lightning
 from hrl_lightning.agents import HIRO, OptionCritic
 from hrl_lightning.checkpoint import KEY, read_checkpoint
-from hrl_lightning.cli.configs import SHIPPED
+from hrl_lightning.cli.configs import SHIPPED, read_config
 from hrl_lightning.training.folder import RunFolder
 from hrl_lightning.training.metrics_file import read_rows
 
@@ -75,6 +75,13 @@ def test_step_counts_as_people_type_them(typed):
     Path("more.yaml").write_bytes(f"\ufeffmodel:\r\n  init_args:\r\n    eval_every: {typed}\r\n".encode())
     assert fit("à b", "--config", "more.yaml", "--model.total_steps", typed, config=write_config()) == 0
     assert (saved_options("à b")["total_steps"], saved_options("à b")["eval_every"]) == (100, 100)
+
+
+def test_accents_in_a_config_need_no_utf8_locale():
+    Path("more.yaml").write_text("# Café\nwandb: {name: Zoë}\n", encoding="utf-8")
+    text = read_config(Path("more.yaml"))
+    assert text.isascii()
+    assert yaml.safe_load(text) == {"wandb": {"name": "Zoë"}}
 
 
 @pytest.mark.parametrize(
