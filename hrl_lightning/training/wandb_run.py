@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -83,7 +84,7 @@ def open_run(options: WandbOptions, folder: Path, run_id: str, config: dict[str,
         run = start(online=False)
     except (wandb.Error, ValueError) as error:
         raise ConfigError(f"wandb: {error}") from error
-    log.info(f"W&B logs offline, {reason}. To upload later: wandb sync {folder / 'wandb'}/offline-run-*")
+    log.info(f"W&B logs offline, {reason}. To upload later: wandb sync {shlex.quote(str(folder))}/wandb/offline-run-*")
     return run
 
 
