@@ -76,10 +76,10 @@ def peer_rate(library: str, work: dict, threads: int) -> Rate:
     return rate_of(marks, threads, cost.seconds, cost.gigabytes)
 
 
-def best_rates(runners: dict[str, Callable[[int], Rate]], rounds: int) -> dict[str, Rate]:
-    """The first round finds each one's thread count."""
+def best_rates(runners: dict[str, Callable[[int], Rate]], rounds: int, counts: list[int]) -> dict[str, Rate]:
+    """The first round finds each one's thread count among `counts`."""
     rates: dict[str, list[Rate]] = {name: [] for name in runners}
-    for threads in [*dict.fromkeys([1, CORES]), *[None] * (rounds - 1)]:
+    for threads in [*dict.fromkeys(counts), *[None] * (rounds - 1)]:
         for name, run in runners.items():
             rates[name].append(run(threads or max(rates[name]).threads))
             print(f"  {name}: {rates[name][-1]}", file=sys.stderr, flush=True)
@@ -93,7 +93,8 @@ def _best(runs: list[Rate]) -> Rate:
 
 def equal_work(name: str, work: dict, rounds: int) -> dict[str, Rate]:
     peers = {library: partial(peer_rate, library, work) for library in work.get("libraries", LIBRARIES)}
-    rates = best_rates({"ours": partial(our_rate, work["ours"], work)} | peers, rounds)
+    counts = [CORES] if work.get("device") == "cuda" else [1, CORES]
+    rates = best_rates({"ours": partial(our_rate, work["ours"], work)} | peers, rounds, counts)
     ours = rates["ours"]
     cells = [ours.cell()]
     for peer in map(rates.get, LIBRARIES):
