@@ -59,8 +59,9 @@ def check_format(checkpoint: Any, name: object = "This file") -> None:
 @functools.cache
 def provenance() -> dict[str, Any]:
     """The format, the libraries' versions and, in a checkout, the commit."""
-    packages = ["hrl-lightning", "torch", "lightning", "gymnasium", "mujoco", "ale-py", "numpy"]
-    versions = {"python": sys.version.split()[0]} | {name: metadata.version(name) for name in packages}
+    packages = ["hrl-lightning", "lightning", "gymnasium", "mujoco", "ale-py", "numpy"]
+    versions = {"python": sys.version.split()[0], "torch": str(torch.__version__)}  # Its metadata omits the build.
+    versions |= {name: metadata.version(name) for name in packages}
     root, commit = Path(__file__).parents[1], None
     if (root / ".git").exists():
         describe = "git describe --always --dirty --abbrev=40 --exclude=*"

@@ -135,7 +135,7 @@ def same(a, b):
     if isinstance(a, dict):
         return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
     if isinstance(a, list | tuple):
-        return len(a) == len(b) and all(map(same, a, b))
+        return len(a) == len(b) and all(map(same, a, b, strict=True))
     if isinstance(a, torch.Tensor | np.ndarray):
         return np.asarray(a).tobytes() == np.asarray(b).tobytes()
     return a == b

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import cli, fit, metrics, same, train, training_state
+from helpers import cli, fit, metrics, same, train, training_state, write_config
 from lightning.pytorch.callbacks import LambdaCallback
 
 import hrl_lightning
@@ -66,6 +66,7 @@ def test_an_option_that_a_checkpoint_predates_takes_its_default(capsys):
 
 
 def test_repeating_a_command_resumes_a_run_that_predates_an_option(capsys):
+    write_config()
     assert fit("run") == 0
     config = Path("run/config.yaml")
     older = config.read_text().replace("    burst: 1\n", "")

@@ -1,15 +1,13 @@
 """The one place where gradients are taken, averaged over ranks and applied."""
 
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, distributed
 from torch.utils._pytree import tree_map_only
 
 Loss = Callable[..., tuple[Tensor, dict[str, Tensor]]]
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 def mean_over_ranks(*tensors: Tensor) -> tuple[Tensor, ...]:
@@ -28,7 +26,7 @@ class Descent:
         self.compiles, self.cuda = compiles, False
         self._graphs: dict[Callable[..., Any], Callable[..., Any]] = {}
 
-    def run(self, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+    def run[**P, R](self, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
         if not self.compiles:
             return function(*args, **kwargs)
         if function not in self._graphs:

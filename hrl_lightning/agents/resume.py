@@ -1,7 +1,5 @@
 """Adds to Lightning's checkpoint all else that an exact resume needs, and restores it."""
 
-from __future__ import annotations
-
 import copy
 import logging
 import tempfile

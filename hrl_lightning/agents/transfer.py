@@ -1,7 +1,5 @@
 """Starts a new run from another run's weights."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from hrl_lightning.checkpoint import KEY, read_checkpoint

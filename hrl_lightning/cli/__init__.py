@@ -1,9 +1,11 @@
 """The command line. Each command is a module, imported only when it runs, so that help and typos answer at once."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -46,6 +48,8 @@ def main(args: Sequence[str] | None = None) -> None:
 
 def _import_for_good(name: str) -> ModuleType:
     """Keep the garbage collector off the libraries' million objects, which it would search again and again."""
+    # This runs last. After it, Triton would list the objects that were never collected as leaks, at length.
+    atexit.register(os.dup2, os.open(os.devnull, os.O_WRONLY), 2)
     gc.disable()
     module = importlib.import_module(name)
     gc.freeze()

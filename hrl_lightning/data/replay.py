@@ -1,7 +1,7 @@
 """The replay buffer."""
 
 from collections.abc import Mapping
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,10 +10,8 @@ from hrl_lightning.data.device_copy import DeviceCopy
 from hrl_lightning.data.memory import memory_limit
 from hrl_lightning.errors import ConfigError
 
-Array = TypeVar("Array")
 
-
-class Segment(NamedTuple, Generic[Array]):
+class Segment[Array](NamedTuple):
     """Up to n successive steps of one episode in each of B rows. A short row repeats its last step as padding."""
 
     obs: Array  # [B, size], before the first step

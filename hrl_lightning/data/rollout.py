@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, Generic, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hrl_lightning.data.goals import Goals
-from hrl_lightning.data.replay import Array
 from hrl_lightning.data.statistics import EPISODE_FIELDS, Stopwatch
 from hrl_lightning.envs.spaces import Spaces
 from hrl_lightning.errors import RunError
@@ -18,7 +17,7 @@ Policy = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 GivesUp = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-class Step(NamedTuple, Generic[Array]):
+class Step[Array](NamedTuple):
     """One step of every environment."""
 
     obs: Array

@@ -35,7 +35,7 @@ class EnvFactory:
     def is_atari(self) -> bool:
         return atari.is_game(self.env_id)
 
-    def with_kwargs(self, kwargs: dict[str, Any]) -> "EnvFactory":
+    def with_kwargs(self, kwargs: dict[str, Any]) -> EnvFactory:
         return replace(self, kwargs=self.kwargs | kwargs)
 
     def make(self) -> gymnasium.Env[Any, Any]:

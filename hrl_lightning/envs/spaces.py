@@ -97,7 +97,7 @@ class Spaces:
             name = "observation" + "".join(f"[{key!r}]" for key in path)
             try:
                 shape = np.shape(_pick(observation, path))
-            except (LookupError, TypeError):
+            except LookupError, TypeError:
                 raise ValueError(f"There is no {name}. Expected a member of {self.observation}.") from None
             if leaf.shape not in (shape, shape[1:]):
                 raise ValueError(f"Expected {name} of shape {leaf.shape} or a batch, got {shape}.")
