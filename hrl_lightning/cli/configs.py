@@ -31,4 +31,4 @@ def read_config(path: Path) -> str:
         raise ConfigError(f"config: cannot read {path} as YAML in UTF-8: {reason}") from error
     if not is_mapping:
         raise ConfigError(f"config: {path} holds no options. Start from a file in configs/.")
-    return yaml.serialize(yaml.compose(text))  # In ASCII, since jsonargparse first tries it as a path.
+    return yaml.serialize_all(yaml.compose_all(text))  # In ASCII, since jsonargparse first tries it as a path.
